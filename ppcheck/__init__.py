@@ -1,0 +1,1 @@
+"""Stratified predictive checks for PK/PD and QSP models."""

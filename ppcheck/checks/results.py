@@ -1,0 +1,153 @@
+"""What a run found, ready to be written and drawn. An undefined number is NaN."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from math import nan
+from typing import Literal
+
+import numpy as np
+
+from ppcheck.data.study import LeftOut
+from ppcheck.spec.check import Check
+from ppcheck.spec.data import Endpoint
+
+SummaryKind = Literal["quantile", "statistic", "rate", "proportion", "survival", "censored", "retention", "ks"]
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """One panel of a check: the pooled data, a crossing of levels, or a contrast."""
+
+    label: str  # "pooled", "sex=male, baseline=low" or "baseline=high - baseline=low"
+    kind: Literal["pooled", "stratum", "contrast"]
+    levels: Mapping[str, str]  # by stratifier
+    definition: str
+    n_subjects: int
+    n_observations: int
+    simulated_size: tuple[float, float] | None = None  # the interval of n_subjects under a joint baseline
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A row of summary.csv."""
+
+    check: str
+    stratum: str
+    bin: str
+    bin_low: float
+    bin_high: float
+    x: float
+    summary: str
+    n_subjects: int
+    n_observations: int
+    observed: float
+    lower: float
+    median: float
+    upper: float
+    position: Literal["below", "inside", "above", ""]
+    replicates_used: int
+    percentile: float
+    z: float
+    observed_se: float
+    lower_mcse: float
+    upper_mcse: float
+    simultaneous_lower: float = nan
+    simultaneous_upper: float = nan
+    notes: tuple[str, ...] = ()
+    censored: bool = False  # the observed summary rests on censored values
+    outside_envelope: bool = False
+    at_risk: int | None = None  # for survival
+
+
+@dataclass(frozen=True)
+class Points:
+    """The observed values behind a check, on the scale of its summaries."""
+
+    x: np.ndarray
+    y: np.ndarray
+    stratum: np.ndarray  # index into the check's strata; every point also belongs to the pooled one
+
+
+@dataclass(frozen=True)
+class Curve:
+    """An observed curve with its pointwise predictive band: an ECDF, a histogram or a Kaplan-Meier curve."""
+
+    view: Literal["ecdf", "histogram", "survival"]
+    stratum: str
+    bin: str
+    x: np.ndarray  # for a histogram the edges, one more than the heights
+    observed: np.ndarray
+    lower: np.ndarray
+    median: np.ndarray
+    upper: np.ndarray
+
+
+@dataclass(frozen=True)
+class Residuals:
+    """One endpoint's observations beside their own predictive distributions. Each array has an entry a row."""
+
+    id: np.ndarray
+    time: np.ndarray
+    dv: np.ndarray
+    pd: np.ndarray
+    npde: np.ndarray
+    prediction: np.ndarray  # the mean over replicates
+    lower: np.ndarray  # the pointwise predictive interval, for the individuals view
+    median: np.ndarray
+    upper: np.ndarray
+    against: Mapping[str, np.ndarray]  # baseline and each stratifier: numbers, or text for levels
+
+
+@dataclass(frozen=True)
+class CheckResult:
+    name: str
+    check: Check
+    endpoint_name: str
+    endpoint: Endpoint
+    strata: tuple[Stratum, ...]  # pooled first, then strata in declared order, then contrasts
+    summaries: Mapping[str, SummaryKind]  # in order
+    cells: tuple[Cell, ...]  # by stratum, then bin, then summary
+    x_name: str | None  # what `Cell.x` measures; None for a check without bins
+    baseline_mode: str | None
+    exploratory: bool
+    limits: tuple[float, float] = (nan, nan)  # LLOQ and ULOQ, where they can be drawn on the summaries' scale
+    points: Points | None = None
+    curves: tuple[Curve, ...] = ()
+    residuals: Residuals | None = None
+    left_out: tuple[LeftOut, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A row of findings.csv."""
+
+    check: str
+    kind: Literal["shift", "spread", "stratum", "opposing", "outlier"]
+    stratum: str
+    summary: str
+    bin_low: float
+    bin_high: float
+    direction: str
+    chance: float
+    strong: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One declared criterion and its outcome."""
+
+    criterion: str
+    passed: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Results:
+    checks: tuple[CheckResult, ...]
+    replicates: int
+    findings: tuple[Finding, ...] = ()  # strongest first
+    verdicts: tuple[Verdict, ...] = ()
+    envelope_alpha: float | None = None  # None where no envelope could be formed
+    counts: Mapping[str, int] = field(default_factory=dict)  # the batches' tallies, added up

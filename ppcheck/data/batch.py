@@ -1,0 +1,25 @@
+"""Outcomes of one or more data sets on the rows of one study."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Arrays that broadcast to [replicate, row], where rows are `Study.rows`. The observed data are a Batch of one.
+
+    A Batch is never written to: its arrays may be shared.
+    """
+
+    dv: np.ndarray  # always [replicate, row]; a text level is its index in `Study.levels`; an event is 1, else 0
+    present: np.ndarray  # False where the data set has no value: after dropout, or at a missed visit
+    first: int = 0  # the index of the first replicate, from 0
+    time: np.ndarray | None = None  # only with an event endpoint: each row's time, which varies on event rows
+    ipred: np.ndarray | None = None  # the prediction without residual error, when it was asked for
+    censored: np.ndarray | None = None  # where the data flag it: 1 below the lower limit, -1 above the upper, else 0
+    counts: Mapping[str, int] = field(default_factory=dict)  # tallies that add up over batches, such as redraws
+
+    def __len__(self) -> int:
+        return len(self.dv)

@@ -1,0 +1,1 @@
+"""A model, a design and random draws to simulated outcomes."""

@@ -1,0 +1,80 @@
+"""What can go wrong, said with a place, a cause and a likely fix."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+@dataclass(frozen=True)
+class Place:
+    file: str
+    line: int | None = None
+
+    def __str__(self) -> str:
+        return self.file if self.line is None else f"{self.file}:{self.line}"
+
+
+@dataclass(frozen=True)
+class Problem:
+    place: Place
+    cause: str
+    fix: str
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}\n  fix: {self.fix}"
+
+
+class InputError(Exception):
+    """A bad spec or input file: exit status 2."""
+
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+    def __str__(self) -> str:
+        return "\n".join(map(str, self.problems))
+
+
+class SimulationError(Exception):
+    """A replicate could not be simulated: exit status 3."""
+
+
+def refusal(place: Place, cause: str, fix: str) -> InputError:
+    return InputError(Problem(place, cause, fix))
+
+
+class Problems:
+    """Gathers problems, so that the user sees them all at once."""
+
+    def __init__(self) -> None:
+        self.found: list[Problem] = []
+
+    def add(self, place: Place, cause: str, fix: str) -> None:
+        self.found.append(Problem(place, cause, fix))
+
+    @contextmanager
+    def gather(self) -> Iterator[None]:
+        """Keep the problems that the block raises, and carry on after it."""
+        try:
+            yield
+        except InputError as error:
+            self.found.extend(error.problems)
+
+    def error(self) -> InputError:
+        return InputError(*dict.fromkeys(self.found))
+
+    def raise_if_any(self) -> None:
+        if self.found:
+            raise self.error()
+
+
+def suggest(name: str, known: Iterable[str], most: int = 20) -> str:
+    """The fix for an unknown name: its nearest neighbour, or else the choices."""
+    spellings = {choice.casefold(): choice for choice in known}
+    if close := get_close_matches(name.casefold()[:100], spellings, n=1):
+        return f"did you mean '{spellings[close[0]]}'?"
+    choices = list(spellings.values())
+    if not choices:
+        return "remove it"
+    return "use one of: " + ", ".join(choices[:most]) + (", ..." if len(choices) > most else "")

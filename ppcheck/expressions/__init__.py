@@ -1,0 +1,1 @@
+"""Text to trees, and what can be done with a tree: evaluate, differentiate, print."""

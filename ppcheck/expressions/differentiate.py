@@ -1,0 +1,29 @@
+"""Symbolic derivatives."""
+
+from collections.abc import Collection, Iterable
+
+from ppcheck.expressions.operators import OPERATORS
+from ppcheck.expressions.tree import ONE, ZERO, Node, fold, select
+
+Gradient = dict[Node, Node]
+
+
+def gradients(roots: Iterable[Node], variables: Collection[Node]) -> list[Gradient]:
+    """For each root, its derivative along each variable where that is not identically zero."""
+    return fold(roots, _chain_rule, {variable: {variable: ONE} for variable in variables})
+
+
+def _chain_rule(node: Node, inner: list[Gradient]) -> Gradient:
+    if not any(inner):
+        return {}
+    if node.op == "select":
+        _, then, otherwise = inner
+        return {x: select(node.args[0], then.get(x, ZERO), otherwise.get(x, ZERO)) for x in then | otherwise}
+    slopes = OPERATORS[node.op].slopes
+    if slopes is None:
+        return {}
+    total: Gradient = {}
+    for slope, gradient in zip(slopes(node, *node.args), inner, strict=True):
+        for variable, derivative in gradient.items():
+            total[variable] = total.get(variable, ZERO) + slope * derivative
+    return {variable: derivative for variable, derivative in total.items() if derivative is not ZERO}

@@ -1,0 +1,1 @@
+"""The Model, an immutable value, and what depends on what in it."""

@@ -1,0 +1,70 @@
+"""The Model that every front end yields and the engine runs.
+
+In its expressions a `column` is a column of the study, at the record being processed. A `name` is a parameter, an
+effect, a state, a definition, or one of BUILT_IN.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from ppcheck.errors import Place
+from ppcheck.expressions.tree import ONE, ZERO, Node
+
+TIME = "time"  # runs between records inside derivatives and hazards; elsewhere the record's time
+TAD = "tad"  # time since the last dose, ADDL counted and lag ignored
+LAST_DOSE = "last_dose"  # the amount of that dose
+DV = "dv"  # the outcome last simulated; only previous() can reach it
+BUILT_IN = (TIME, TAD, LAST_DOSE, DV)
+
+SUBJECT = "id"  # in `Effect.per`: the study's subject
+RECORD = "<record>"  # in `Effect.per`: every record
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An estimate. Its kind says on which scale uncertainty is drawn."""
+
+    value: float
+    kind: Literal["plain", "variance", "sd", "correlation", "covariance"] = "plain"
+    between: tuple[str, str] | None = None  # for a covariance: the parameters that are its two variances
+    lower: float = float("-inf")  # draws outside the bounds are redrawn
+    upper: float = float("inf")
+
+
+@dataclass(frozen=True)
+class Effect:
+    """A normal random variable with mean zero, drawn once for each distinct value of the columns `per`."""
+
+    variance: Node  # of parameters only
+    per: tuple[str, ...] = (SUBJECT,)
+    residual: bool = False  # drawn for each observation whatever `per` says, and zero in IPRED
+
+
+@dataclass(frozen=True)
+class State:
+    derivative: Node
+    initial: Node = ZERO
+    lag: Node = ZERO
+    bioavailability: Node = ONE
+    infusion_rate: Node | None = None
+    infusion_duration: Node | None = None
+    emptied: Node = ZERO  # where true, the state is set to zero once the record is done
+
+
+@dataclass(frozen=True)
+class Model:
+    """`previous(x, first)` is x as it stood when the subject's last record was done, or `first` if there is none."""
+
+    parameters: Mapping[str, Parameter]
+    effects: Mapping[str, Effect]
+    definitions: Mapping[str, Node]  # in any order; only previous() may close a circle
+    states: Mapping[str, State]  # a numeric CMT counts in this order from 1
+    endpoints: Mapping[str, Node]  # a distribution, or a bare expression; named as the study's, in any letter case
+    origin: Place
+    covariances: Mapping[tuple[str, str], Node] = field(default_factory=dict)  # of effects with the same `per`
+    default_dose_state: int = 0  # where a dose without CMT, or with CMT 0, goes
+    places: Mapping[str, Place] = field(default_factory=dict)  # where names, endpoints and columns were written
+
+    def place(self, name: str) -> Place:
+        return self.places.get(name, self.origin)

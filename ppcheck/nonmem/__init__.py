@@ -1,0 +1,1 @@
+"""The files of a NONMEM run to a Model and a Study."""

@@ -1,0 +1,1 @@
+"""Tables to files and the terminal. No statistic is computed here."""

@@ -1,0 +1,1 @@
+"""Where replicates come from: a model, a table or virtual patients."""

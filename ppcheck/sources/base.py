@@ -1,0 +1,65 @@
+"""What every source of replicates offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+from zlib import crc32
+
+import numpy as np
+
+from ppcheck.data.batch import Batch
+
+BLOCK = 64  # replicates that share a random stream; chunks start at multiples of it
+CHUNK_VALUES = 250_000  # small studies take several blocks at once
+
+
+def generator(seed: int, purpose: str, block: int, attempt: int = 0) -> np.random.Generator:
+    """A stream that depends on nothing else in the run. Draw for the whole block, then cut to the replicates needed."""
+    return np.random.Generator(np.random.SFC64([seed, crc32(purpose.encode()), block, attempt]))
+
+
+@dataclass(frozen=True)
+class SourceFacts:
+    """What checks and reports need to know of a source."""
+
+    kind: str  # model, nonmem, table or virtual_patients
+    variation: tuple[str, ...]  # in words: "between subjects", "residual error", "parameter uncertainty", ...
+    reads: frozenset[str] = frozenset()  # casefolded study columns, and "baseline", that replicates depend on
+    files: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()  # shown in the terminal and the report
+    details: Mapping[str, Any] = field(default_factory=dict)  # for run.json
+    blocks_criteria: str | None = None  # why no criterion can pass
+    fixed_estimates: bool = False  # results are conditional on the parameter estimates
+
+
+class Source(ABC):
+    """Gives Batches on the rows of its study. Its methods may be called from several threads at once."""
+
+    facts: SourceFacts
+    count: int | None  # B; None where it is known only once the files have been read
+    row_count: int
+    can_redraw: bool = False
+
+    @abstractmethod
+    def replicates(self, start: int, stop: int) -> Batch: ...
+
+    @abstractmethod
+    def typical(self) -> Batch | None:
+        """One replicate without random effects or error, whose `ipred` is PRED. None if there is no such thing."""
+
+    def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
+        """Like `replicates`, with each subject drawn afresh and what subjects share left as it was.
+
+        Only the rows of the subjects in `wanted`, a mask [replicate, subject], need be right.
+        """
+        raise NotImplementedError
+
+    def chunks(self) -> Iterator[Callable[[], Batch]]:
+        """The work of giving all replicates, in order, as pieces that may run side by side."""
+        assert self.count is not None
+        size = BLOCK * max(1, min(8, CHUNK_VALUES // (BLOCK * max(1, self.row_count))))
+        for start in range(0, self.count, size):
+            yield partial(self.replicates, start, min(start + size, self.count))

@@ -1,0 +1,84 @@
+"""The study: its files, columns, endpoints and baseline."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from ppcheck.spec.cohorts import Cohort
+from ppcheck.spec.section import AnyCase, Expression, Increasing, Names, Section, Text, invalid
+
+
+class Columns(Section):
+    """The column that plays each role. Each defaults to the column of that name; `endpoint` to dvid."""
+
+    id: str | None = None
+    time: str | None = None
+    dv: str | None = None
+    endpoint: str | None = None
+    amt: str | None = None
+    evid: str | None = None
+    mdv: str | None = None
+    cmt: str | None = None
+    rate: str | None = None
+    ii: str | None = None
+    addl: str | None = None
+    ss: str | None = None
+    cens: str | None = None
+    pred: str | None = None
+    replicate: str | None = None
+    sampling_weight: str | None = None
+
+
+class TableFiles(Section):
+    """What every table that holds outcomes is described by."""
+
+    path: Names | None = Field(None, description="A table, a list of tables with the same rows, or a glob to stack.")
+    columns: Columns = Columns()
+    wide: Names | None = Field(None, description="Outcome columns side by side, or a pattern such as week_{time}.")
+
+
+class Data(TableFiles):
+    where: Expression | None = Field(None, description="Eligibility, applied alike to the study and its replicates.")
+    cohorts: tuple[Cohort, ...] | None = Field(None, description="Group sizes, when only published figures exist.")
+    times: Increasing | None = Field(None, description="The visit times of the cohorts.")
+    observed: str | None = Field(None, description="A CSV of published figures: check, stratum, summary, observed.")
+
+    @model_validator(mode="after")
+    def _rows_or_cohorts(self) -> Self:
+        self.require_one("path", "cohorts", or_none=True)
+        for key in ("times", "observed"):
+            if getattr(self, key) is not None and self.cohorts is None:
+                raise invalid(f"{key} goes with cohorts", f"remove {key}, or give cohorts in place of path", key)
+        return self
+
+
+class Baseline(Section):
+    mode: Annotated[Literal["joint", "conditional"], AnyCase] = Field(
+        description="joint: baseline is a simulated outcome. conditional: the observed baseline is a covariate."
+    )
+    rows: Expression | None = Field(None, description="The baseline is the subject's mean of these observations.")
+    column: str | None = Field(None, description="The column that holds the baseline (conditional only).")
+    endpoint: Text | None = Field(None, description="The endpoint that gives the baseline, if not the check's own.")
+
+    @model_validator(mode="after")
+    def _has_a_rule(self) -> Self:
+        self.require_one("rows", "column")
+        if self.column and self.mode == "joint":
+            raise invalid(
+                "a joint baseline is simulated, so no column can hold it",
+                "name the baseline observations with rows, or use mode: conditional",
+                "column",
+            )
+        return self
+
+
+class Endpoint(Section):
+    label: Text | None = None
+    unit: Text | None = None
+    lloq: float | str | None = Field(None, description="Lower limit of quantification: a number or a column.")
+    uloq: float | str | None = Field(None, description="Upper limit of quantification: a number or a column.")
+    scale: Annotated[Literal["linear", "log"], AnyCase] = Field("linear", description="log: the data hold logarithms.")
+    type: Annotated[Literal["continuous", "categorical", "count", "event"], AnyCase] = "continuous"
+    levels: tuple[Text, ...] | None = Field(None, description="A categorical endpoint's levels, lowest first.")
+    follow_up: float | str | None = Field(None, description="The planned end of follow-up: a number or a column.")
+    baseline: Baseline | None = None

@@ -1,0 +1,107 @@
+"""A spec file, with those it extends and its model file, to a Spec."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ppcheck import limits
+from ppcheck.errors import Place, Problems, refusal
+from ppcheck.spec.document import PlacedDict, read_document
+from ppcheck.spec.messages import explain
+from ppcheck.spec.root import Spec
+
+SHORT_FORMS = {"nonmem": "control", "table": "path"}
+
+
+@dataclass(frozen=True)
+class LoadedSpec:
+    path: Path
+    spec: Spec
+    files: tuple[Path, ...]  # the YAML files it was read from
+
+
+def load_spec(path: Path, problems: Problems) -> LoadedSpec:
+    """Adds what is wrong to `problems`, and gives the sound part of the spec so that the data can be checked too.
+
+    Raises when no sound part is left.
+    """
+    files: list[Path] = []
+    with problems.gather():
+        document = _read_chain(path, Place(str(path)), files, problems)
+        _expand_source(document, files, problems)
+        try:
+            return LoadedSpec(path, Spec.model_validate(document), tuple(files))
+        except ValidationError as error:
+            problems.found.extend(explain(error, document))
+            if all(_drop(document, detail["loc"], detail["type"]) for detail in error.errors()):
+                with suppress(ValidationError):
+                    return LoadedSpec(path, Spec.model_validate(document), tuple(files))
+    raise problems.error()
+
+
+def _key(mapping: Any, wanted: str) -> str | None:
+    return next((key for key in mapping if key.lower() == wanted), None) if isinstance(mapping, dict) else None
+
+
+def _beside(place: Place, written: str) -> Path:
+    return Path(place.file).parent / written.replace("\\", "/")
+
+
+def _read_chain(path: Path, named_at: Place, files: list[Path], problems: Problems) -> PlacedDict:
+    document = read_document(path, named_at, problems)
+    if any(path.samefile(earlier) for earlier in files):
+        raise refusal(named_at, f"{path} ends up extending itself", "remove one extends")
+    if len(files) > limits.EXTENDS_CHAIN:
+        raise refusal(named_at, f"over {limits.EXTENDS_CHAIN} specs extend one another", "merge some of them")
+    files.append(path)
+    key = _key(document, "extends")
+    if key is None or not isinstance(document[key], str):
+        return document
+    place = document.places[key]
+    return _merge(_read_chain(_beside(place, document.pop(key)), place, files, problems), document)
+
+
+def _merge(base: PlacedDict, changes: PlacedDict) -> PlacedDict:
+    """Mappings merge, null removes a key, and anything else replaces it."""
+    merged = PlacedDict(changes.place)
+    for key in base | changes:
+        if key not in changes:
+            merged.put(key, base[key], base.places[key])
+        elif isinstance(base.get(key), PlacedDict) and isinstance(changes[key], PlacedDict):
+            merged.put(key, _merge(base[key], changes[key]), changes.places[key])
+        elif changes[key] is not None or key not in base:
+            merged.put(key, changes[key], changes.places[key])
+    return merged
+
+
+def _expand_source(document: PlacedDict, files: list[Path], problems: Problems) -> None:
+    simulation = document.get(_key(document, "simulation") or "")
+    if not isinstance(simulation, PlacedDict):
+        return
+    for key, value in simulation.items():
+        place = simulation.places[key]
+        if key.lower() == "model" and isinstance(value, str):
+            files.append(_beside(place, value))
+            simulation[key] = read_document(files[-1], place, problems)
+        elif key.lower() in SHORT_FORMS and isinstance(value, str | list):
+            simulation[key] = PlacedDict(place)
+            simulation[key].put(SHORT_FORMS[key.lower()], value, place)
+
+
+def _drop(document: PlacedDict, keys: tuple[str | int, ...], kind: str) -> bool:
+    """Removes a faulty part where the rest can be judged without it."""
+    if keys[:1] == ("checks",):
+        keys = keys[:3]
+    elif keys[:1] in (("criteria",), ("title",)):
+        keys = keys[:1]
+    elif kind != "extra_forbidden" and keys not in (("simulation", "replicates"), ("simulation", "seed")):
+        return False
+    parent: Any = document
+    with suppress(LookupError, TypeError):
+        for key in keys[:-1]:
+            parent = parent[key]
+        del parent[keys[-1]]
+    return True

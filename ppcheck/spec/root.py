@@ -1,0 +1,35 @@
+"""The whole spec."""
+
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ppcheck.spec.check import Check
+from ppcheck.spec.criteria import Criteria
+from ppcheck.spec.data import Baseline, Data, Endpoint
+from ppcheck.spec.section import Section, Text, invalid
+from ppcheck.spec.simulation import Simulation
+
+
+class Spec(Section):
+    """A ppcheck spec."""
+
+    extends: str | None = Field(None, description="Another spec to start from. Mappings merge, lists replace.")
+    title: Text | None = None
+    data: Data = Data()
+    endpoints: dict[str, Endpoint] = Field(default_factory=dict)
+    simulation: Simulation
+    baseline: Baseline | None = None
+    checks: dict[str, Check] = Field(default_factory=dict)
+    criteria: Criteria | None = None
+
+    @model_validator(mode="after")
+    def _has_a_study(self) -> Self:
+        if not (self.data.path or self.data.cohorts or self.simulation.nonmem):
+            raise invalid("the spec names no study data", "add data.path, or data.cohorts", "data")
+        return self
+
+    def baseline_of(self, endpoint: str) -> Baseline | None:
+        """The baseline rule in force for an endpoint."""
+        own = [it.baseline for name, it in self.endpoints.items() if name.casefold() == endpoint.casefold()]
+        return next(filter(None, own), self.baseline)

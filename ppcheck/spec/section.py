@@ -1,0 +1,102 @@
+"""What all parts of a spec share: strict keys, places, and the common value types."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
+from pydantic_core import PydanticCustomError
+
+from ppcheck.errors import Place
+from ppcheck.expressions.parse import ExpressionError, parse
+from ppcheck.spec.document import PlacedDict, place_of
+
+
+def invalid(cause: str, fix: str, key: str | None = None) -> PydanticCustomError:
+    """The error for a validator to raise; `key` points at one key of the section."""
+    return PydanticCustomError("invalid", "{cause}", {"cause": cause, "fix": fix, "key": key})
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+    _written: Any = PrivateAttr(default=None)
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _remember_places(cls, value: Any, validate: Callable[[Any], Self]) -> Self:
+        if not isinstance(value, PlacedDict):
+            return validate(value)
+        keys = cls.keys()
+        for key in list(value):
+            if key not in keys and key.lower() in keys and key.lower() not in value:
+                value.put(key.lower(), value.pop(key), value.places[key])
+        section = validate(value)
+        section._written = value
+        return section
+
+    @classmethod
+    def keys(cls) -> list[str]:
+        return [field.alias or key for key, field in cls.model_fields.items()]
+
+    def place(self, *keys: str | int) -> Place:
+        """Where this section, or the value under `keys` in it, was written."""
+        return place_of(self._written, keys, getattr(self._written, "place", Place("spec")))
+
+    def locate(self, written: str, *keys: str | int) -> Path:
+        """A path written under `keys`, which is relative to the file that names it."""
+        return Path(self.place(*keys).file).parent / written.replace("\\", "/")
+
+    def require_one(self, *keys: str, or_none: bool = False) -> None:
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) > 1:
+            raise invalid(f"{' and '.join(given)} exclude each other", "keep one of them", given[1])
+        if not given and not or_none:
+            raise invalid(f"one of {', '.join(keys)} is needed", "add one of them")
+
+
+def _parses(**context: bool) -> AfterValidator:
+    def check(text: str) -> str:
+        try:
+            parse(text, **context)
+        except ExpressionError as error:
+            raise invalid(error.cause, error.fix) from None
+        return text
+
+    return AfterValidator(check)
+
+
+def _increasing(values: Sequence[float]) -> Sequence[float]:
+    for first, second in pairwise(values):
+        if not first < second:
+            raise invalid(f"the values must increase, but {second:g} follows {first:g}", "sort them, without repeats")
+    return values
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def one_or_more(item: Any) -> BeforeValidator:
+    """Lets a list of one be written without brackets."""
+    return BeforeValidator(_listed, json_schema_input_type=item | list[item])
+
+
+_OR_NUMBER = BeforeValidator(lambda value: value, json_schema_input_type=str | float)
+AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+
+Text = Annotated[str, _OR_NUMBER]
+Expression = Annotated[Text, _parses()]
+ModelExpression = Annotated[Text, _parses(in_model=True)]
+EndpointExpression = Annotated[Text, _parses(in_model=True, is_endpoint=True)]
+Names = Annotated[tuple[str, ...], one_or_more(str)]
+Edge = Annotated[float, Field(allow_inf_nan=True)]
+Increasing = Annotated[tuple[float, ...], Field(min_length=1), AfterValidator(_increasing), one_or_more(float)]
+Edges = Annotated[tuple[Edge, ...], Field(min_length=2), AfterValidator(_increasing)]
+Probability = Annotated[float, Field(gt=0, lt=1)]

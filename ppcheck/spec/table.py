@@ -1,0 +1,9 @@
+"""Replicates that were simulated elsewhere."""
+
+from pydantic import Field
+
+from ppcheck.spec.data import TableFiles
+
+
+class SimulatedTable(TableFiles):
+    conditional_on_baseline: bool = Field(False, description="The simulations took the observed baseline as given.")
