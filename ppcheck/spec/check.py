@@ -1,24 +1,54 @@
 """A check: which observations, in which strata and bins, summarised how."""
 
+from collections import Counter
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ppcheck import limits
-from ppcheck.spec.section import AnyCase, Edges, Expression, Increasing, Probability, Section, Text, one_or_more
+from ppcheck.spec.section import (
+    AnyCase,
+    Edges,
+    Expression,
+    Increasing,
+    Probability,
+    Section,
+    Text,
+    invalid,
+    one_or_more,
+)
+
+
+def _require_distinct(names: Iterable[str], key: str) -> None:
+    for name, count in Counter(name.casefold() for name in names).items():
+        if count > 1:
+            raise invalid(f"'{name}' appears {count} times under {key}", "give it once", key)
 
 
 class Stratifier(Section):
     by: str
     levels: tuple[Text, ...] | None = None
     cuts: Increasing | None = None
-    quantiles: int | tuple[Probability, ...] | None = Field(None, description="Probabilities, or a number of groups.")
+    quantiles: Annotated[int, Field(ge=2, le=limits.CELLS)] | tuple[Probability, ...] | None = Field(
+        None, description="Probabilities, or a number of groups."
+    )
     labels: tuple[Text, ...] | None = None
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         self.require_one("levels", "cuts", "quantiles", or_none=True)
+        if isinstance(self.quantiles, tuple) and list(self.quantiles or [0]) != sorted(set(self.quantiles)):
+            raise invalid("the quantiles must increase", "give one or more, sorted and without repeats", "quantiles")
+        for key in ("levels", "labels"):
+            _require_distinct(getattr(self, key) or (), key)
         return self
+
+    @property
+    def probabilities(self) -> tuple[float, ...]:
+        if isinstance(self.quantiles, int):
+            return tuple(group / self.quantiles for group in range(1, self.quantiles))
+        return self.quantiles or ()
 
 
 def _short_for(key: str, section: type[Section]) -> BeforeValidator:
@@ -35,19 +65,29 @@ class Bins(Section):
     by: str = "time"
     edges: Edges | None = None
     at: Increasing | Literal["all"] | None = None
-    count: Annotated[int, Field(ge=1)] | Literal["auto"] | None = None
+    count: Annotated[int, Field(ge=1, le=limits.CELLS)] | Literal["auto"] | None = None
     per_stratum: bool = False
 
     @model_validator(mode="after")
     def _one_rule(self) -> Self:
         self.require_one("edges", "at", "count")
+        if self.per_stratum and not (self.count or self.at == "all"):
+            raise invalid(
+                "declared bins are the same in every stratum", "use count, or drop per_stratum", "per_stratum"
+            )
         return self
 
 
 class Summary(Section):
-    name: Text
-    rate: Expression | None = None
+    name: Text = Field(description="mean, sd, geomean, median, min, max, pNN, proportions, survival, in_study or ks.")
+    rate: Expression | None = Field(None, description="Who counts as a responder. The name is then yours to choose.")
     missing: Annotated[Literal["exclude", "nonresponder"], AnyCase] = "exclude"
+
+    @model_validator(mode="after")
+    def _missing_needs_a_rate(self) -> Self:
+        if self.missing != "exclude" and self.rate is None:
+            raise invalid("only a rate has nonresponders", "add rate, or remove missing", "missing")
+        return self
 
 
 class Contrast(Section):
@@ -100,3 +140,12 @@ class Check(Section):
     plot: Plot = Plot()
     min_subjects: int = Field(10, ge=0)
     exploratory: bool = False
+
+    @model_validator(mode="after")
+    def _nothing_twice(self) -> Self:
+        if self.summaries == ():
+            raise invalid("the list of summaries is empty", "name one, or remove the key", "summaries")
+        _require_distinct((it.by for it in self.strata), "strata")
+        _require_distinct((it.name for it in self.summaries or ()), "summaries")
+        _require_distinct((f"{it.stratum}: {it.of} - {it.versus}" for it in self.contrasts), "contrasts")
+        return self

@@ -1,0 +1,37 @@
+"""The one quantile function: R's type 7, on many sorted samples at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+
+def _at(values: np.ndarray, index: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(values, index, axis=-1)
+
+
+def sorted_quantiles(
+    ordered: np.ndarray, probabilities: Sequence[float] | np.ndarray, weights: np.ndarray | None = None
+) -> np.ndarray:
+    """[..., probability], of samples sorted along the last axis with NaN last. NaN for an empty sample.
+
+    A weight says how many times its value counts: at least 1, and 0 for NaN.
+    """
+    if not ordered.shape[-1]:
+        return np.full((*ordered.shape[:-1], len(probabilities)), np.nan)
+    last = np.maximum(ordered.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True) - 1, 0)
+    if weights is None:
+        position = last * np.asarray(probabilities)
+        index = position.astype(np.intp)
+        share = position - index
+    else:
+        reached = weights.cumsum(axis=-1)
+        position = (reached[..., -1:] - 1) * np.asarray(probabilities)
+        index = np.minimum((reached[..., None, :] <= position[..., None]).sum(axis=-1), last)
+        share = np.clip(position - _at(reached, index) + 1, 0, 1)
+    low, high = _at(ordered, index), _at(ordered, np.minimum(index + 1, last))
+    return low + share * (high - low)
+
+
+def quantiles(values: np.ndarray, probabilities: Sequence[float] | np.ndarray) -> np.ndarray:
+    """[..., probability], along the last axis and ignoring NaN."""
+    return sorted_quantiles(np.sort(values, axis=-1), probabilities)
