@@ -1,0 +1,117 @@
+"""Whole distributions of one stratum and bin: ECDFs, histograms and the Kolmogorov-Smirnov distance.
+
+`values` is [replicate, row]; `mask` (the rows that count) and `weights` broadcast to it. A first pass takes a `sketch`
+of each replicate, and `pool` joins them. That fixes the grid and the reference distribution for the second pass, in
+which the observed data go through the same functions as the replicates. A data set without values gives NaN.
+"""
+
+import numpy as np
+
+SKETCH_POINTS = 16  # a replicate
+POOLED_POINTS = 8192
+GRID_POINTS = 60  # evenly spaced; as many again may come from the observed values
+MOST_BARS = 40
+TAIL = 0.001  # the share of simulated values that may lie beyond each end of a grid
+GOLDEN = (5**0.5 - 1) / 2
+
+
+def sketch(values: np.ndarray, mask: np.ndarray, first: int, weights: np.ndarray | None = None) -> np.ndarray:
+    """[replicate, SKETCH_POINTS] evenly spaced order statistics. `first` is the index of the first replicate.
+
+    The spacing starts at another offset in each replicate, so together they cover every rank, the tails included.
+    """
+    ordered, share = _in_order(values, mask, weights)
+    offset = ((first + np.arange(len(values)) + 1) * GOLDEN % 1)[:, None]
+    levels = (np.arange(SKETCH_POINTS) + offset) / SKETCH_POINTS
+    ranks = np.stack([(share <= level[:, None]).sum(axis=1) for level in levels.T], axis=1)
+    return np.where(np.isnan(share[:, -1:]), np.nan, np.take_along_axis(ordered, ranks, axis=1))
+
+
+def pool(sketches: np.ndarray) -> np.ndarray:
+    """Sorted, equally likely values that stand for the distribution of all replicates together."""
+    return _thin(np.sort(sketches[~np.isnan(sketches)]), POOLED_POINTS)
+
+
+def ks(values: np.ndarray, mask: np.ndarray, pooled: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """[replicate] the largest gap between a data set's ECDF and the pooled one."""
+    if not len(pooled):
+        return np.full(len(values), np.nan)
+    ordered, share = _in_order(values, mask, weights)
+    share_before = np.pad(share[:, :-1], ((0, 0), (1, 0)))
+    over = share - np.searchsorted(pooled, ordered, "right") / len(pooled)
+    under = np.searchsorted(pooled, ordered, "left") / len(pooled) - share_before
+    return np.maximum(over, under).max(axis=1)
+
+
+def ecdf_grid(pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    """Increasing points that span the simulations and hold the observed steps. `observed` may be empty."""
+    observed = np.sort(observed[np.isfinite(observed)])
+    ends = _span(pooled, observed)
+    if not len(ends):
+        return ends
+    steps = _thin(np.unique(observed), GRID_POINTS)
+    return np.union1d(np.linspace(ends[0], ends[1], GRID_POINTS), steps)
+
+
+def histogram_edges(pooled: np.ndarray, observed: np.ndarray, size: float) -> np.ndarray:
+    """Equal bars for data sets of `size` values (Rice's rule). Whole numbers get bars of whole numbers."""
+    observed = observed[np.isfinite(observed)]
+    ends = _span(pooled, observed)
+    if not len(ends):
+        return ends
+    low, high = ends
+    bars = int(np.clip(np.ceil(2 * size ** (1 / 3)), 5, MOST_BARS))
+    if low == high or not (np.any(pooled[np.isfinite(pooled)] % 1) or np.any(observed % 1)):
+        width = np.ceil((high - low + 1) / bars)
+        return low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
+    return np.linspace(low, high, bars + 1)
+
+
+def ecdf(values: np.ndarray, mask: np.ndarray, grid: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """[replicate, grid] the share at or below each point."""
+    totals = _totals(np.searchsorted(grid, values, "left"), len(grid) + 1, _counted(values, mask, weights)).cumsum(1)
+    return _divide(totals[:, :-1], totals[:, -1:])
+
+
+def histogram(values: np.ndarray, mask: np.ndarray, edges: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """[replicate, bar] the share in each bar [a, b), the last closed. Values beyond the edges count in the total."""
+    if not len(edges):
+        return np.empty((len(values), 0))
+    slots = np.searchsorted(edges, values, "right") - (values == edges[-1])
+    totals = _totals(slots, len(edges) + 1, _counted(values, mask, weights))
+    return _divide(totals[:, 1:-1], totals.sum(axis=1, keepdims=True))
+
+
+def _counted(values: np.ndarray, mask: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    return np.where(mask & ~np.isnan(values), 1.0 if weights is None else weights, 0.0)
+
+
+def _in_order(values: np.ndarray, mask: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+    """Each data set sorted, and its ECDF there. Rows that do not count come last, at infinity."""
+    counted = _counted(values, mask, weights)
+    padded = np.pad(np.where(counted > 0, values, np.inf), ((0, 0), (0, 1)), constant_values=np.inf)
+    order = np.argsort(padded, axis=1)
+    running = np.take_along_axis(np.pad(counted, ((0, 0), (0, 1))), order, axis=1).cumsum(axis=1)
+    return np.take_along_axis(padded, order, axis=1), _divide(running, running[:, -1:])
+
+
+def _totals(slots: np.ndarray, width: int, counted: np.ndarray) -> np.ndarray:
+    flat = slots + width * np.arange(len(slots))[:, None]
+    return np.bincount(flat.ravel(), counted.ravel(), len(slots) * width).reshape(len(slots), width)
+
+
+def _divide(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return part / np.where(whole > 0, whole, np.nan)
+
+
+def _thin(ordered: np.ndarray, most: int) -> np.ndarray:
+    if len(ordered) <= most:
+        return ordered
+    return ordered[((np.arange(most) + 0.5) * len(ordered) / most).astype(int)]
+
+
+def _span(pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
+    pooled = pooled[np.isfinite(pooled)]
+    cut = int(TAIL * len(pooled))
+    shown = np.concatenate([pooled[cut : len(pooled) - cut], observed])
+    return np.array([shown.min(), shown.max()]) if len(shown) else shown
