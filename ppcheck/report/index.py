@@ -1,0 +1,88 @@
+"""index.csv and index.html: a row for each spec of a call."""
+
+import os
+from collections.abc import Sequence
+from math import nan
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from ppcheck.errors import Place, refusal
+from ppcheck.report import wording
+from ppcheck.report.folder import replace_file, writing
+from ppcheck.report.run import Outcome
+from ppcheck.report.spreadsheet import csv_bytes
+from ppcheck.report.tables import columns_of
+from ppcheck.report.text import counted
+
+COLUMNS = (
+    *("spec", "status", "message", "title", "folder", "replicates", "cells", "outside", "strong_findings"),
+    *("lowest_chance", "strongest_finding", "criteria", "criteria_failed"),
+)
+STATUSES = {0: "ran", 1: "criterion failed", 2: "bad input", 3: "simulation failed"}
+SIGNATURES = {"index.csv": b"spec,status,message", "index.html": b'<meta name="generator" content="ppcheck'}
+
+
+def check_index(out: Path) -> None:
+    """Refuses to overwrite an index that ppcheck did not write."""
+    for name, signature in SIGNATURES.items():
+        file = out / name
+        with writing(file):
+            if file.exists() and not (file.is_file() and signature in file.read_bytes()):
+                cause = "exists, but ppcheck did not write it, so it will not be replaced"
+                raise refusal(Place(str(file)), cause, "choose another --out, or move it away")
+
+
+def write_index(outcomes: Sequence[Outcome], out: Path) -> None:
+    check_index(out)
+    rows = [_row(outcome, out) for outcome in outcomes]
+    replace_file(
+        out / "index.csv", csv_bytes(columns_of(COLUMNS, [[row.get(it, nan) for it in COLUMNS] for row in rows]))
+    )
+    replace_file(out / "index.html", _page(rows).encode())
+
+
+def _row(outcome: Outcome, out: Path) -> dict[str, Any]:
+    folder = Path(os.path.relpath(outcome.folder, out)).as_posix() if outcome.folder else ""
+    row = {"spec": str(outcome.path), "status": outcome.status, "message": outcome.message}
+    row |= {"title": outcome.title or "", "folder": folder}
+    if (results := outcome.results) is None:
+        return row
+    cells = wording.compared(results.checks)
+    strong = [finding for finding in results.findings if finding.strong]
+    return row | {
+        "replicates": results.replicates,
+        "cells": len(cells),
+        "outside": wording.outside(cells),
+        "strong_findings": len(strong),
+        "lowest_chance": results.findings[0].chance if results.findings else nan,
+        "strongest_finding": wording.finding_text(strong[0], results) if strong else "",
+        "criteria": len(results.verdicts),
+        "criteria_failed": sum(not verdict.passed for verdict in results.verdicts),
+    }
+
+
+def _page(rows: Sequence[dict[str, Any]]) -> str:
+    from ppcheck.report.markup import Grid, render
+
+    numbers = {"Cells": "cells", "Outside": "outside", "Strong findings": "strong_findings"}
+    grid = Grid(
+        ["Spec", "Title", "Status", *numbers, "Message or strongest finding"],
+        [
+            [
+                *(row["spec"], row["title"], _status(row)),
+                *(str(row.get(key, "")) for key in numbers.values()),
+                row["message"] or row.get("strongest_finding", ""),
+            ]
+            for row in rows
+        ],
+        numeric=list(numbers),
+        marked=[row["status"] != 0 for row in rows],
+        links=[row["folder"] and quote(os.fsencode(row["folder"])) + "/report.html" for row in rows],
+    )
+    return render("index.html", title=f"Predictive checks: {counted(len(rows), 'spec')}", specs=grid)
+
+
+def _status(row: dict[str, Any]) -> str:
+    words = "criteria hold" if row["status"] == 0 and row.get("criteria") else STATUSES.get(row["status"], "stopped")
+    return f"{row['status']}: {words}"

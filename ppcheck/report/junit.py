@@ -1,0 +1,50 @@
+"""A call's outcomes as JUnit XML: a suite for each spec, a case for each criterion."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from ppcheck.report import wording
+from ppcheck.report.folder import replace_file
+from ppcheck.report.run import Outcome
+from ppcheck.report.text import printable, printable_lines
+
+ERRORS = {2: "bad spec or input", 3: "simulation failed"}
+
+
+def write_junit(outcomes: Sequence[Outcome], file: Path) -> None:
+    root = Element("testsuites", name="ppcheck")
+    root.extend([_suite(outcome) for outcome in outcomes])
+    _add_totals(root, sum(outcome.seconds for outcome in outcomes))
+    indent(root)
+    replace_file(file, tostring(root, "utf-8", xml_declaration=True) + b"\n")
+
+
+def _suite(outcome: Outcome) -> Element:
+    spec = printable(str(outcome.path))
+    suite = Element("testsuite", name=spec)
+    results = outcome.results
+    if outcome.status in ERRORS or not (results and results.verdicts):
+        case = SubElement(suite, "testcase", classname=spec, name="run", time=f"{outcome.seconds:.3f}")
+        if outcome.status:
+            _add_cause(case, "error", ERRORS.get(outcome.status, "failed"), outcome.message)
+    if results:
+        for verdict in results.verdicts:
+            case = SubElement(suite, "testcase", classname=spec, name=printable(verdict.criterion))
+            if not verdict.passed:
+                _add_cause(case, "failure", "criterion failed", verdict.text)
+        strong = [f"[{it.check}] {wording.finding_text(it, results)}" for it in results.findings if it.strong]
+        if strong:
+            SubElement(suite, "system-out").text = "\n".join(map(printable, strong))
+    _add_totals(suite, outcome.seconds)
+    return suite
+
+
+def _add_cause(case: Element, tag: str, kind: str, text: str) -> None:
+    SubElement(case, tag, type=kind, message=printable(text.partition("\n")[0])).text = printable_lines(text)
+
+
+def _add_totals(element: Element, seconds: float) -> None:
+    for name, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error")):
+        element.set(name, str(sum(1 for _ in element.iter(tag))))
+    element.set("time", f"{seconds:.3f}")

@@ -1,0 +1,89 @@
+"""The tables of a run, as columns of plain values. An undefined number is NaN."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from math import nan
+from typing import Any
+
+from ppcheck.checks.results import Cell, CheckResult, Results
+from ppcheck.data.study import LeftOut
+from ppcheck.report import wording
+from ppcheck.report.run import Run
+
+Columns = dict[str, list[Any]]
+
+CELL_COLUMNS = (
+    *("check", "stratum", "bin", "bin_low", "bin_high", "x", "summary", "n_subjects", "n_observations"),
+    *("observed", "lower", "median", "upper", "position", "replicates_used", "percentile", "z", "observed_se"),
+    *("lower_mcse", "upper_mcse", "simultaneous_lower", "simultaneous_upper"),
+)
+STRATUM_COLUMNS = (
+    *("check", "stratum", "kind", "definition", "n_subjects", "n_observations"),
+    *("simulated_subjects_lower", "simulated_subjects_upper", "reason", "exploratory"),
+)
+FINDING_COLUMNS = ("check", "kind", "stratum", "summary", "bin_low", "bin_high", "direction", "chance", "strong")
+RESIDUAL_COLUMNS = ("id", "time", "endpoint", "dv", "pd", "npde", "check")
+
+
+def tables(run: Run) -> dict[str, Columns]:
+    return {
+        "summary": summary_table(run.results.checks),
+        "strata": columns_of(STRATUM_COLUMNS, _strata_rows(run)),
+        "findings": _findings_table(run.results),
+        "residuals": _residuals_table(run.results.checks),
+    }
+
+
+def columns_of(names: Sequence[str], rows: Iterable[Sequence[Any]]) -> Columns:
+    kept = list(rows)
+    return {name: [row[index] for row in kept] for index, name in enumerate(names)}
+
+
+def cell_notes(cell: Cell, check: CheckResult) -> str:
+    return "; ".join(dict.fromkeys([*cell.notes, "exploratory"] if check.exploratory else cell.notes))
+
+
+def summary_table(checks: Sequence[CheckResult]) -> Columns:
+    cells = [cell for check in checks for cell in check.cells]
+    table: Columns = {name: [getattr(cell, name) for cell in cells] for name in CELL_COLUMNS}
+    table["notes"] = [cell_notes(cell, check) for check in checks for cell in check.cells]
+    levels = {(check.name, stratum.label): stratum.levels for check in checks for stratum in check.strata}
+    for stratifier in dict.fromkeys(name for named in levels.values() for name in named):
+        table[f"by_{stratifier}"] = [levels[cell.check, cell.stratum].get(stratifier, "") for cell in cells]
+    if any(cell.at_risk is not None for cell in cells):
+        table["at_risk"] = [nan if cell.at_risk is None else cell.at_risk for cell in cells]
+    return table
+
+
+def _strata_rows(run: Run) -> Iterator[tuple[Any, ...]]:
+    for check in run.results.checks:
+        for it in check.strata:
+            sizes = (it.n_subjects, it.n_observations, *(it.simulated_size or (nan, nan)))
+            yield check.name, it.label, it.kind, it.definition, *sizes, "", check.exploratory
+        yield from (_left_out_row(check.name, entry, check.exploratory) for entry in check.left_out)
+    yield from (_left_out_row("", entry, False) for entry in run.study.left_out)
+
+
+def _left_out_row(check: str, entry: LeftOut, exploratory: bool) -> tuple[Any, ...]:
+    return check, "left out", "left out", "", entry.subjects, entry.rows, nan, nan, entry.reason, exploratory
+
+
+def _findings_table(results: Results) -> Columns:
+    table: Columns = {name: [getattr(finding, name) for finding in results.findings] for name in FINDING_COLUMNS}
+    return table | {"text": [wording.finding_text(finding, results) for finding in results.findings]}
+
+
+def _residuals_table(checks: Sequence[CheckResult]) -> Columns:
+    table = columns_of(RESIDUAL_COLUMNS, [])
+    written = set()
+    for check in checks:
+        if (it := check.residuals) is None or "residuals" not in check.check.views:
+            continue
+        # Checks that differ only in their strata have the same residuals.
+        if (content := (check.endpoint_name, it.time.tobytes(), it.dv.tobytes(), it.npde.tobytes())) in written:
+            continue
+        written.add(content)
+        for name in ("id", "time", "dv", "pd", "npde"):
+            table[name] += getattr(it, name).tolist()
+        table["endpoint"] += [check.endpoint_name] * len(it.id)
+        table["check"] += [check.name] * len(it.id)
+    return table

@@ -1,0 +1,99 @@
+"""Short summaries in plain text."""
+
+import textwrap
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from ppcheck.checks.results import CheckResult, Results
+from ppcheck.data.study import Study
+from ppcheck.report import wording
+from ppcheck.report.run import Run
+from ppcheck.report.text import counted, number, printable
+
+WIDTH = 100
+MOST_FINDINGS = 5
+MOST_BINS = 40
+
+
+def run_summary(run: Run, folder: Path) -> str:
+    results = run.results
+    lines = [printable(run.spec.title or run.path.stem)]
+    lines += _item(f"{_study_size(run.study)}, {counted(results.replicates, 'replicate')}.")
+    lines += _item(wording.variation(run.source))
+    if run.frozen_on:
+        lines += _item(wording.frozen(run.frozen_on))
+    lines += [*_remarks(run.study, run.notes), ""]
+    for check in results.checks:
+        lines += _item(f"{wording.check_name(check)}: {wording.tally(check)}")
+        lines += _check_remarks(check)
+    lines += ["", *_findings(results), *_criteria(results), "", printable(f"Results: {folder / 'report.html'}")]
+    return "\n".join(lines)
+
+
+def plan_summary(study: Study, notes: Sequence[str], checks: Sequence[CheckResult]) -> str:
+    lines = [*_item(_study_size(study) + "."), *_remarks(study, notes)]
+    for check in checks:
+        heading = f"{wording.check_name(check)}: {', '.join(check.summaries)} of {check.endpoint_name}"
+        lines += ["", *_item(f"{heading}; {counted(len(check.cells), 'cell')}"), *_sizes(check), *_check_remarks(check)]
+    return "\n".join(lines)
+
+
+def _item(text: str, indent: int = 2) -> list[str]:
+    margin = " " * indent
+    wrapper = textwrap.TextWrapper(WIDTH, margin, margin + "  ", break_long_words=False, break_on_hyphens=False)
+    return wrapper.wrap(printable(text))
+
+
+def _study_size(study: Study) -> str:
+    observed = int(study.observed.present.sum())
+    rows = counted(observed, "observation") if observed else counted(len(study.rows), "planned observation")
+    return f"{counted(len(study.ids), 'subject')}, {rows}"
+
+
+def _remarks(study: Study, notes: Sequence[str]) -> Iterator[str]:
+    for remark in (*map(wording.left_out, study.left_out), *(f"Note: {note}" for note in notes)):
+        yield from _item(remark)
+
+
+def _check_remarks(check: CheckResult) -> Iterator[str]:
+    for remark in (*map(wording.left_out, check.left_out), *check.notes):
+        yield from _item(remark, 4)
+
+
+def _sizes(check: CheckResult) -> Iterator[str]:
+    bins: dict[str, dict[str, int]] = {}
+    for cell in check.cells:
+        bins.setdefault(cell.stratum, {}).setdefault(cell.bin, cell.n_subjects)
+    for stratum in check.strata:
+        small = " (small)" if stratum.n_subjects < check.check.min_subjects else ""
+        yield from _item(f"{stratum.label}: {wording.size(stratum)}{small}", 4)
+        if check.x_name and stratum.kind != "contrast":
+            # A no-break space keeps a bin and its size on one line.
+            sizes = [f"{label}: {n}".replace(" ", "\xa0") for label, n in bins.get(stratum.label, {}).items()]
+            if len(sizes) > MOST_BINS:
+                sizes[MOST_BINS:] = [f"and {len(sizes) - MOST_BINS:,} more"]
+            yield from (line.replace("\xa0", " ") for line in _item("subjects by bin: " + "; ".join(sizes), 6))
+
+
+def _findings(results: Results) -> Iterator[str]:
+    if not wording.compared(results.checks):
+        yield wording.PREDICTION_ALONE
+        return
+    strong = [finding for finding in results.findings if finding.strong]
+    if not strong:
+        yield from textwrap.wrap(wording.NO_FINDINGS, WIDTH)
+        return
+    yield f"{counted(len(strong), 'strong finding')} (where the model misses, not why):"
+    for rank, finding in enumerate(strong[:MOST_FINDINGS], 1):
+        text = wording.finding_text(finding, results)
+        chance = "" if "chance" in text.lower() else f" Chance {number(finding.chance, 2)}."
+        yield from _item(f"{rank}. [{finding.check}] {text}{chance}")
+    if len(strong) > MOST_FINDINGS:
+        yield f"  {len(strong) - MOST_FINDINGS:,} more in findings.csv"
+
+
+def _criteria(results: Results) -> Iterator[str]:
+    if results.verdicts:
+        yield from ("", "Criteria:")
+    for verdict in results.verdicts:
+        yield from _item(f"{'passed' if verdict.passed else 'FAILED'}  {verdict.criterion}: {verdict.text}")

@@ -1,0 +1,49 @@
+"""Numbers and users' text, as a reader should see them."""
+
+import re
+from collections.abc import Sequence
+from math import isnan
+
+# Controls act on a terminal, direction overrides disguise text, and the rest cannot be written as UTF-8 or XML.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def _escape(match: re.Match[str]) -> str:
+    return " " if match[0] in "\t\n\r" else match[0].encode("unicode_escape").decode()
+
+
+def printable(text: str) -> str:
+    """One line of text, with control characters spelled out as in Python."""
+    return _UNPRINTABLE.sub(_escape, text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Rounded for reading; empty if undefined."""
+    if isnan(value):
+        return ""
+    rounded = f"{value + 0.0:.{digits}g}"
+    return f"{value:.0f}" if "e+" in rounded and abs(value) < 1e9 else rounded
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.6g}%"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(words: Sequence[str]) -> str:
+    return " and ".join([", ".join(words[:-1]), words[-1]]) if len(words) > 1 else "".join(words)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith(".") else text + "."

@@ -1,0 +1,75 @@
+"""What the terminal, the page and the captions all have to say, in the same words."""
+
+from collections.abc import Iterable
+
+from ppcheck.checks.results import Cell, CheckResult, Finding, Results, Stratum
+from ppcheck.data.study import LeftOut
+from ppcheck.report.text import counted, listed, number
+from ppcheck.sources.base import SourceFacts
+
+NO_FINDINGS = (
+    "No strong findings: no pattern stands out from what the model itself produces by chance. This does not prove "
+    "the model right: a small study, or a feature that no check looks at, can hide a real misfit."
+)
+CHANCE = (
+    "Chance is the share of data sets, simulated and observed, with a pattern at least as strong anywhere in this "
+    "run; a finding is strong at 0.05 or less. A finding says where the model misses, not why."
+)
+PREDICTION_ALONE = "Prediction alone: there are no observed values to compare."
+BASELINE_MODES = {
+    "joint": "Joint baseline: each replicate uses its own simulated baselines.",
+    "conditional": "Conditional baseline: each replicate uses the observed baselines.",
+}
+
+
+def variation(source: SourceFacts) -> str:
+    included = f"Variation included: {listed(source.variation) or 'none'}"
+    return included + ("; conditional on the parameter estimates." if source.fixed_estimates else ".")
+
+
+def frozen(date: str | None) -> str:
+    return f"The plan was frozen on {date}." if date else "The plan was not frozen."
+
+
+def compared(checks: Iterable[CheckResult]) -> list[Cell]:
+    """The cells that have both an observed value and an interval."""
+    return [cell for check in checks for cell in check.cells if cell.position]
+
+
+def outside(cells: Iterable[Cell]) -> int:
+    return sum(cell.position != "inside" for cell in cells)
+
+
+def tally(check: CheckResult) -> str:
+    cells = compared([check])
+    if not cells:
+        return f"{counted(len(check.cells), 'cell')}, none with an observed value"
+    return f"{outside(cells):,} of {counted(len(cells), 'cell')} outside the {100 * check.check.interval:g}% interval"
+
+
+def check_name(check: CheckResult) -> str:
+    return f"{check.name} (exploratory)" if check.exploratory else check.name
+
+
+def finding_text(finding: Finding, results: Results) -> str:
+    exploratory = any(check.exploratory and check.name == finding.check for check in results.checks)
+    return f"Exploratory: {finding.text}" if exploratory and "exploratory" not in finding.text.lower() else finding.text
+
+
+def simulated_size(stratum: Stratum) -> str:
+    """The range of a stratum's size over the replicates; empty where it does not vary."""
+    if stratum.simulated_size is None or stratum.simulated_size == (stratum.n_subjects, stratum.n_subjects):
+        return ""
+    return "simulated " + " to ".join(map(number, stratum.simulated_size))
+
+
+def size(stratum: Stratum) -> str:
+    subjects = counted(stratum.n_subjects, "subject")
+    if simulated := simulated_size(stratum):
+        subjects += f" ({simulated})"
+    return f"{subjects}, {counted(stratum.n_observations, 'observation')}" if stratum.n_observations else subjects
+
+
+def left_out(entry: LeftOut) -> str:
+    amounts = [counted(count, noun) for count, noun in ((entry.rows, "row"), (entry.subjects, "subject")) if count]
+    return f"{', '.join(amounts) or 'nothing'} left out: {entry.reason}"

@@ -1,0 +1,35 @@
+"""A run to its results folder."""
+
+from pathlib import Path
+
+from ppcheck.report.folder import check_folder, replace_folder
+from ppcheck.report.record import RECORD, record_bytes, versions
+from ppcheck.report.run import Run
+from ppcheck.report.spreadsheet import csv_bytes
+from ppcheck.report.tables import tables
+
+__all__ = ["FORMATS", "check_folder", "warm_up", "write_results"]
+
+FORMATS = ("png", "svg", "pdf")
+
+
+def warm_up() -> None:
+    """Does the slow imports and loads the fonts and templates. Safe to run on a thread beside the simulation."""
+    from ppcheck.report import page  # noqa: F401
+    from ppcheck.report.markup import environment
+
+    for template in ("base.html", "grid.html", "report.html", "index.html"):
+        environment().get_template(template)
+    versions()
+
+
+def write_results(run: Run, folder: Path, formats: tuple[str, ...] = ("png",)) -> None:
+    """Replaces the folder whole, or not at all. The page always holds the figures, whichever formats get files."""
+    from ppcheck.report.page import page_bytes
+
+    files = {
+        f"{name}.csv": csv_bytes(table) for name, table in tables(run).items() if name != "residuals" or table["id"]
+    }
+    files["report.html"] = page_bytes(run, {})
+    files[RECORD] = record_bytes(run, files, {})
+    replace_folder(folder, files)
