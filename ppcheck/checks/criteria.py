@@ -5,10 +5,11 @@ from dataclasses import replace
 from math import ceil, inf, isnan
 
 from ppcheck.checks.results import Cell, CheckResult, Verdict
-from ppcheck.checks.sentences import cell_name, counted, distinct_numbers, number
+from ppcheck.checks.sentences import cell_name
 from ppcheck.errors import Place, Problems, suggest
 from ppcheck.spec.criteria import Criteria, Simultaneous, Tolerance, bound_size
 from ppcheck.spec.root import Spec
+from ppcheck.words import counted, distinct_numbers, number
 
 FEWEST_REPLICATES = 1_000
 FEWEST_BEYOND = 5  # data sets in the alpha tail; with fewer, ties could keep any study from failing

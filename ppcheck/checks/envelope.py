@@ -43,8 +43,8 @@ def largest_gaps(ranks: Ranks, chosen: np.ndarray) -> np.ndarray:
 
 
 def _rank_length_p(depth: np.ndarray) -> np.ndarray:
-    profiles = np.ascontiguousarray(depth.T)
+    profiles = depth.T.astype("<u4", order="C")  # NumPy sorts 32 bits several times as fast as 16
     profiles.sort(axis=1)
     # Big-endian numbers compare as bytes do, so each profile sorts lexicographically as one string.
-    words = profiles.astype(profiles.dtype.newbyteorder(">"))
+    words = profiles.byteswap(inplace=True)
     return share_at_most(words.view(f"S{words[0].nbytes}").ravel())

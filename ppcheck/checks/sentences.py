@@ -6,9 +6,8 @@ from itertools import takewhile
 from math import isnan
 from typing import Literal
 
-import numpy as np
-
 from ppcheck.checks.results import Cell, CheckResult
+from ppcheck.words import counted, distinct_numbers, number
 
 Kind = Literal["shift", "spread", "stratum", "opposing", "outlier"]
 SIDES = {1: "above", -1: "below"}
@@ -52,26 +51,6 @@ def describe(pattern: Pattern, chance: float) -> str:
         f"{'Exploratory: ' if pattern.check.exploratory else ''}{words[pattern.kind](pattern)} "
         f"Chance of a pattern this strong anywhere in the run, if the model is right: {number(chance, 2)}."
     )
-
-
-def number(value: float, digits: int = 3) -> str:
-    """Rounded for reading, with an exponent only where the zeros would be hard to count."""
-    if value and not 1e-5 <= abs(value) < 1e7:
-        return f"{value:.{digits}g}"
-    whole = len(f"{abs(value):.0f}")
-    return np.format_float_positional(value + 0.0, max(digits, whole), fractional=False, trim="-")
-
-
-def distinct_numbers(*values: float) -> list[str]:
-    """With as many digits as it takes to tell them apart."""
-    apart = len({number(value, 9) for value in values})
-    return next(
-        texts for digits in range(3, 10) if len(set(texts := [number(value, digits) for value in values])) >= apart
-    )
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def cell_name(check: CheckResult, cell: Cell) -> str:

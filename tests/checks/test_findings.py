@@ -4,7 +4,7 @@ from scipy.stats import norm, rankdata
 
 from ppcheck.checks.patterns import scan, series_of
 from ppcheck.checks.ranks import rank_cells
-from ppcheck.checks.sentences import distinct_numbers, number
+from ppcheck.words import distinct_numbers, number
 from tests.checks.made_up_results import check_of, judged, noise
 
 QUANTILES = ["p5", "median", "p95"]

@@ -1,0 +1,98 @@
+"""The specs that a command's files and folders stand for."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ppcheck import limits
+from ppcheck.errors import InputError, Place, Problems
+from ppcheck.spec.document import read_document
+from ppcheck.spec.model import ModelEquations
+
+SUFFIXES = (".yaml", ".yml")
+
+
+def find_specs(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
+    """Each spec once, in order, and a line for each file that was skipped.
+
+    A folder gives the YAML files at its top level. One is skipped only if it is plainly no spec: a doubtful or
+    broken file is kept, so that it fails aloud. A file that is named is always kept.
+    """
+    problems = Problems()
+    listed = {path: _yaml_files(path, problems) for path in paths if os.path.isdir(path)}  # noqa: PTH112
+    problems.raise_if_any()
+    files = [file for path in paths for file in listed.get(path, [path])]
+    documents = {file: _document(file) for file in files} if listed else {}
+    models = {_named(file, _lower(it.get("simulation")).get("model")) for file, it in documents.items()}
+    bases = {_named(file, it.get("extends")) for file, it in documents.items()}
+    skipped = {}
+    for file in (file for file in documents if file not in paths):
+        if _is_model(documents[file]) or (_identity(file) in models and "simulation" not in documents[file]):
+            skipped[file] = "a model, not a spec"
+        elif _identity(file) in bases and (lacking := _lacking(file)):
+            skipped[file] = f"a base for other specs, with no {lacking} of its own"
+    for folder, found in listed.items():
+        if all(file in skipped for file in found):
+            problems.add(
+                Place(str(folder)), "the folder has no spec at its top level", "name the specs, or their folder"
+            )
+    problems.raise_if_any()
+    specs: dict[str, Path] = {}
+    for file in files:
+        if file not in skipped:
+            specs.setdefault(_identity(file), file)
+    return list(specs.values()), [f"Skipped {file}: {reason}." for file, reason in skipped.items()]
+
+
+def _yaml_files(folder: Path, problems: Problems) -> list[Path]:
+    try:
+        named = [it for it in folder.iterdir() if it.suffix.lower() in SUFFIXES and not it.name.startswith(".")]
+    except OSError as error:
+        problems.add(Place(str(folder)), f"cannot list the folder: {error.strerror}", "check its permissions")
+        return []
+    return sorted(it for it in named if not it.is_dir())
+
+
+def _identity(file: Path) -> str:
+    """Links to one file are different specs: each has its own name, and reads the files beside it."""
+    return f"{os.path.realpath(file.parent)}{os.sep}{file.name}"
+
+
+def _lower(mapping: Any) -> dict[str, Any]:
+    return {key.lower(): value for key, value in mapping.items()} if isinstance(mapping, dict) else {}
+
+
+def _document(file: Path) -> dict[str, Any]:
+    try:
+        return _lower(read_document(file, Place(str(file)), Problems()))
+    except InputError:
+        return {}
+
+
+def _beside(file: Path, written: Any) -> Path | None:
+    return file.parent / written.replace("\\", "/") if isinstance(written, str) and "\0" not in written else None
+
+
+def _named(file: Path, written: Any) -> str | None:
+    path = _beside(file, written)
+    return path and _identity(path)
+
+
+def _is_model(document: dict[str, Any]) -> bool:
+    """A model and a spec share one key, `endpoints`."""
+    return {"endpoints"} < document.keys() <= set(ModelEquations.keys())
+
+
+def _lacking(file: Path) -> str | None:
+    """A section that a run needs and that neither the file nor those it extends have."""
+    keys: set[str] = set()
+    for _ in range(limits.EXTENDS_CHAIN):
+        if not (document := _document(file)):
+            break
+        keys |= document.keys() | _lower(document.get("simulation")).keys()
+        if (base := _beside(file, document.get("extends"))) is None:
+            keys |= {"data"} if "nonmem" in keys else set()
+            return next((key for key in ("checks", "simulation", "data") if key not in keys), None)
+        file = base
+    return None

@@ -1,0 +1,23 @@
+"""Numbers as they should read in a sentence."""
+
+from math import isnan
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Rounded for reading; empty if undefined."""
+    if isnan(value):
+        return ""
+    rounded = f"{value + 0.0:.{digits}g}"
+    return f"{value:.0f}" if "e+" in rounded and abs(value) < 1e9 else rounded
+
+
+def distinct_numbers(*values: float) -> list[str]:
+    """With as many digits as it takes to tell them apart."""
+    apart = len({number(value, 9) for value in values})
+    return next(
+        texts for digits in range(3, 10) if len(set(texts := [number(value, digits) for value in values])) >= apart
+    )
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
