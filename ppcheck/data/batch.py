@@ -20,6 +20,8 @@ class Batch:
     ipred: np.ndarray | None = None  # the prediction without residual error, when it was asked for
     censored: np.ndarray | None = None  # where the data flag it: 1 below the lower limit, -1 above the upper, else 0
     counts: Mapping[str, int] = field(default_factory=dict)  # tallies that add up over batches, such as redraws
+    # By casefolded name: the drawn virtual patients' own "baseline" and covariates, for responses to read.
+    own: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.dv)

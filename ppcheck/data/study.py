@@ -29,6 +29,14 @@ class EventRows:
 
 
 @dataclass(frozen=True)
+class AsRead:
+    """The study's table before anything was dropped, sorted or added: what imported simulations line up with."""
+
+    table: Table
+    origin: np.ndarray  # per record of the study: its row in `table`, or -1 if it was added
+
+
+@dataclass(frozen=True)
 class Study:
     """A *record* is any line of the design; a *row* is a record that is an observation.
 
@@ -51,6 +59,7 @@ class Study:
     left_out: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()  # what the user should know about how the files were read
     files: tuple[Path, ...] = ()
+    as_read: AsRead | None = None
 
     @cached_property
     def row_table(self) -> Table:

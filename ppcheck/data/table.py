@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,7 @@ from ppcheck.expressions.evaluate import evaluate
 from ppcheck.expressions.tree import Node, names_in
 
 MISSING_NUMBERS = ("", ".", "na", "nan", "n/a", "#n/a", "null")
+FORTRAN_NUMBER = re.compile(r"([-+]?\d*\.\d*)(?:[dD]([-+]?\d+)|([-+]\d{3}))")  # 1.5D0, and 1.5-100 for 1.5E-100
 
 
 def number_text(value: float) -> str:
@@ -19,12 +21,35 @@ def number_text(value: float) -> str:
     return "" if np.isnan(value) else repr(float(value) + 0.0).removesuffix(".0")
 
 
+def as_number(cell: str) -> float | None:
+    """NaN for a missing value, and None for other text."""
+    try:
+        return None if "_" in cell else float(cell)
+    except ValueError:
+        if cell.casefold() in MISSING_NUMBERS:
+            return np.nan
+        fortran = FORTRAN_NUMBER.fullmatch(cell)
+        return as_number(f"{fortran[1]}e{fortran[2] or fortran[3]}") if fortran else None
+
+
 def level_key(text: str) -> str:
     """What two spellings of one level share: `Male` is `male`, and `1.0` is `1`."""
-    try:
-        return number_text(float(text)) or text.casefold()
-    except ValueError:
-        return text.strip().casefold()
+    value = as_number(text)
+    return text.strip().casefold() if value is None or np.isnan(value) else number_text(value)
+
+
+def distinct_cells(cells: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sorted distinct values, and each cell's index among them. Quick where equal cells are adjacent."""
+    starts = run_starts(cells)
+    distinct, index = np.unique(cells[starts], return_inverse=True)
+    return distinct, index[np.cumsum(starts) - 1]
+
+
+def run_starts(values: np.ndarray) -> np.ndarray:
+    """True where a value differs from the one before it, and at the first."""
+    starts = np.ones(len(values), bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts
 
 
 @dataclass(frozen=True)
@@ -33,7 +58,11 @@ class Table:
     files: tuple[str, ...]
     file_of_row: np.ndarray
     lines: np.ndarray
-    _numbers: dict[str, np.ndarray] = field(default_factory=dict, init=False, repr=False, compare=False)
+    notes: tuple[str, ...] = ()  # what the reader took for granted, for the user to see
+    comments: int = 0  # lines below the header that were skipped as comments
+    _converted: dict[str, tuple[np.ndarray, np.ndarray]] = field(
+        default_factory=dict, init=False, repr=False, compare=False
+    )
 
     @classmethod
     def of(cls, columns: Mapping[str, Sequence[object] | np.ndarray], place: Place) -> Table:
@@ -68,39 +97,50 @@ class Table:
         cells = self._cells(name)
         if cells.dtype.kind != "f":
             return np.where(cells == ".", "", cells)
-        distinct, index = np.unique(cells, return_inverse=True)
-        return np.array([number_text(value) for value in distinct], dtype=str)[index]
+        distinct, index = distinct_cells(cells)
+        return np.array([number_text(value) for value in distinct.tolist()], dtype=str)[index]
 
-    def _convert(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        """Cells as numbers, and which of them are other text."""
+    def convert(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Cells as numbers, and which of them are other text; those are NaN."""
         cells = self._cells(name)
         if cells.dtype.kind == "f":
             return cells, np.zeros(len(cells), bool)
-        distinct, index = np.unique(cells, return_inverse=True)
-        values, is_text = np.full(len(distinct), np.nan), np.zeros(len(distinct), bool)
-        for position, cell in enumerate(distinct.tolist()):
-            try:
-                values[position] = float(cell)
-            except ValueError:
-                is_text[position] = cell.casefold() not in MISSING_NUMBERS
-        return values[index], is_text[index]
+        if name not in self._converted:
+            distinct, index = distinct_cells(cells)
+            values = [as_number(cell) for cell in distinct.tolist()]
+            is_text = np.array([value is None for value in values], dtype=bool)
+            self._converted[name] = np.array(values, dtype=float)[index], is_text[index]
+        return self._converted[name]
 
     def is_numeric(self, name: str) -> bool:
-        return name in self._numbers or not self._convert(name)[1].any()
+        return not self.convert(name)[1].any()
+
+    def is_missing(self, name: str) -> np.ndarray:
+        values, is_text = self.convert(name)
+        return np.isnan(values) & ~is_text
 
     def numbers(self, name: str) -> np.ndarray:
         """Cells as floats; NaN where missing. Other text is refused."""
-        if name not in self._numbers:
-            values, is_text = self._convert(name)
-            if is_text.any():
-                row = int(is_text.argmax())
-                cause = f"column {self.find(name)} holds '{self._cells(name)[row]}' where a number is needed"
-                raise refusal(self.place(row), cause, "correct it, write . if missing, or drop the row with data.where")
-            self._numbers[name] = values
-        return self._numbers[name]
+        values, is_text = self.convert(name)
+        if is_text.any():
+            row = int(is_text.argmax())
+            cell = str(self._cells(name)[row])
+            fix = "correct it, write . if missing, or drop the row with data.where"
+            if "**" in cell:
+                fix = "the number overflowed its field: write the table again with a wider FORMAT"
+            raise refusal(self.place(row), f"column {self.find(name)} holds '{cell}' where a number is needed", fix)
+        return values
+
+    def refuse_any(self, faulty: np.ndarray, name: str, cause: str, fix: str) -> None:
+        """Refuses the first faulty row, if any. `{}` in `cause` stands for its cell in the column `name`."""
+        if faulty.any():
+            row = int(faulty.argmax())
+            cell = self.take(np.array([row])).text(name)[0]
+            others = f" (and on {faulty.sum() - 1} more rows)" if faulty.sum() > 1 else ""
+            raise refusal(self.place(row), cause.replace("{}", f"'{cell}'" if cell else "empty", 1) + others, fix)
 
     def matches(self, name: str, text: str) -> np.ndarray:
-        distinct, index = np.unique(self.text(name), return_inverse=True)
+        distinct, index = distinct_cells(self.text(name))
         return np.array([level_key(cell) == level_key(text) for cell in distinct.tolist()], dtype=bool)[index]
 
     def evaluate(self, expression: Node, written_at: Place) -> np.ndarray:
@@ -109,10 +149,13 @@ class Table:
             self.require(name, written_at)
         return np.broadcast_to(evaluate(expression, self.numbers, self.matches), len(self))
 
-    def take(self, rows: np.ndarray) -> Table:
-        """The rows picked by a mask or by indices."""
+    def take(self, rows: np.ndarray | slice) -> Table:
+        """The rows picked by a mask, indices or a slice."""
         columns = {name: cells[rows] for name, cells in self.columns.items()}
-        return Table(columns, self.files, self.file_of_row[rows], self.lines[rows])
+        return Table(columns, self.files, self.file_of_row[rows], self.lines[rows], self.notes, self.comments)
 
     def with_column(self, name: str, cells: np.ndarray) -> Table:
         return replace(self, columns={**self.columns, self.find(name) or name: cells})
+
+    def with_note(self, note: str) -> Table:
+        return replace(self, notes=(*self.notes, note))

@@ -9,10 +9,14 @@ from ppcheck.spec.section import AnyCase, Expression, Increasing, Names, Section
 
 
 class Columns(Section):
-    """The column that plays each role. Each defaults to the column of that name; `endpoint` to dvid."""
+    """The column that plays each role. Each defaults to the column of that name; `endpoint` to dvid or ytype.
+
+    `none` says that no column plays the role, whatever the columns are called.
+    """
 
     id: str | None = None
     time: str | None = None
+    date: str | None = Field(None, description="The dates that go with clock times.")
     dv: str | None = None
     endpoint: str | None = None
     amt: str | None = None
@@ -35,6 +39,10 @@ class TableFiles(Section):
     path: Names | None = Field(None, description="A table, a list of tables with the same rows, or a glob to stack.")
     columns: Columns = Columns()
     wide: Names | None = Field(None, description="Outcome columns side by side, or a pattern such as week_{time}.")
+    header: Names | None = Field(None, description="Column names, in order, for a file without a sound header.")
+    sheet: Text | None = Field(None, description="The worksheet of an xlsx file. Default: the first with content.")
+    encoding: str = Field("utf-8-sig", description="The encoding of a text file, such as cp1252 or utf-16.")
+    date_order: Annotated[Literal["ymd", "dmy", "mdy", "ydm"], AnyCase] | None = None
 
 
 class Data(TableFiles):

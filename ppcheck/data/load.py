@@ -1,0 +1,186 @@
+"""A spec's data to a Study."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ppcheck.data import outcomes
+from ppcheck.data.batch import Batch
+from ppcheck.data.files import named_files
+from ppcheck.data.read import arrange, paths_of, read_outcomes
+from ppcheck.data.records import Records, in_acting_order, with_elapsed_time, with_first_row_covariates
+from ppcheck.data.roles import DOSE, OBSERVATION, RESET_AND_DOSE, event_codes, flag, is_observation
+from ppcheck.data.study import AsRead, EventRows, LeftOut, Study
+from ppcheck.data.table import Table, distinct_cells
+from ppcheck.data.where import Eligibility
+from ppcheck.errors import Problems, refusal
+from ppcheck.spec.data import Data
+from ppcheck.spec.root import Spec
+
+
+def load_study(spec: Spec, problems: Problems, *, need_outcomes: bool = True, table: Table | None = None) -> Study:
+    """Adds what is wrong to `problems`, and raises only when no study is left. `table` replaces `data.path`.
+
+    Without outcomes, or without the need of them, every observation record is a row, even if it has no value.
+    """
+    keeps_order = table is not None and spec.simulation.nonmem is not None  # NONMEM never sorts
+    files = paths_of(named_files(spec.data)) if table is None else ()
+    table = _with_ids(read_outcomes(spec.data) if table is None else arrange(table, spec.data), spec.data)
+    outcomes.refuse_unknown_endpoints(spec, table, problems)
+    eligibility = Eligibility.of(spec.data, table)
+    records = eligibility.by_columns(with_first_row_covariates(Records.of(table)))
+    records = with_elapsed_time(records, spec.data) if len(records.table) else records
+    table = _with_times_of(records, table)
+    records = eligibility.by_time(records)
+    _check_design(records.table, spec.data)
+    if not keeps_order:
+        records = in_acting_order(records, is_simulated=bool(spec.simulation.model or spec.simulation.nonmem))
+    study = _study_of(spec, records, problems, need_outcomes)
+    return replace(study, files=files, as_read=AsRead(table, records.origin))
+
+
+def without_subjects(study: Study, keep: np.ndarray, reason: str) -> Study:
+    """The study of the subjects in `keep`, a mask, with the others counted."""
+    if keep.all():
+        return study
+    records, rows = keep[study.subject], keep[study.row_subject]
+    observed, events = study.observed, study.events
+    per_row = {key: getattr(observed, key) for key in ("dv", "present", "time", "ipred", "censored")}
+    cut = {key: np.broadcast_to(it, observed.dv.shape)[:, rows] for key, it in per_row.items() if it is not None}
+    used, endpoint = np.unique(study.endpoint[rows], return_inverse=True)
+    lost = int(np.broadcast_to(observed.present, observed.dv.shape)[0, ~rows].sum())
+    return replace(
+        study,
+        table=study.table.take(records),
+        ids=study.ids[keep],
+        subject=(np.cumsum(keep) - 1)[study.subject[records]],
+        time=study.time[records],
+        evid=study.evid[records],
+        rows=(np.cumsum(records) - 1)[study.rows[rows]],
+        endpoints={name: it for index, (name, it) in enumerate(study.endpoints.items()) if index in used},
+        endpoint=endpoint,
+        observed=replace(observed, **cut),  # type: ignore[arg-type]
+        events=events and EventRows(events.occurrence[rows], events.end[rows], events.observed_time[rows]),
+        left_out=(*study.left_out, LeftOut(reason, lost, int((~keep).sum()))),
+        as_read=study.as_read and AsRead(study.as_read.table, study.as_read.origin[records]),
+    )
+
+
+def _with_ids(table: Table, data: Data) -> Table:
+    if table.find("id"):
+        return table
+    if table.find("time") and data.columns.id is None:
+        fix = (
+            f"name it under data.columns.id, or write none there; the columns are {', '.join(list(table.columns)[:20])}"
+        )
+        raise refusal(data.place("path"), f"{table.files[0]} has times but no column 'id'", fix)
+    return table.with_column("id", np.arange(1.0, len(table) + 1)).with_note(
+        "There is no id, so each row is a subject."
+    )
+
+
+def _with_times_of(records: Records, table: Table) -> Table:
+    """Simulations of a study with clock times hold elapsed times."""
+    if not table.find("time") or not records.table.is_numeric("time"):
+        return table
+    time = table.convert("time")[0].copy()
+    time[records.origin] = records.time
+    return table.with_column("time", time)
+
+
+def _check_design(table: Table, data: Data) -> None:
+    if not len(table):
+        raise refusal(data.place("where"), "data.where leaves no rows", "check its values against the data")
+    problems = Problems()
+    with problems.gather():
+        table.refuse_any(table.text("id") == "", "id", "this row has no id", "fill it in on every row")
+    for role in filter(table.find, ("time", "amt", "evid", "mdv", "rate", "ii", "addl", "ss")):
+        with problems.gather():
+            values = table.numbers(role)
+            faulty = ~np.isfinite(values) if role == "time" else np.isinf(values)
+            table.refuse_any(faulty, role, f"{role} is {{}}", "write a number, or drop the row with data.where")
+            if role == "evid":
+                fix = "use NONMEM's codes: 0 observation, 1 dose, 2 other, 3 reset, 4 reset and dose"
+                table.refuse_any(~np.isin(np.nan_to_num(values), range(5)), role, "evid is {}", fix)
+    if not table.find("time") and data.columns.time is None and (event_codes(table) == DOSE).any():
+        problems.add(data.place("path"), "the data have doses but no column 'time'", "name it under data.columns.time")
+    problems.raise_if_any()
+
+
+def _with_infusion_rates(table: Table) -> Table:
+    """Monolix gives an infusion's duration, TINF, in place of its rate."""
+    if table.find("rate") or not (table.find("tinf") and table.find("amt")):
+        return table
+    duration = np.nan_to_num(table.numbers("tinf"))
+    rate = np.nan_to_num(table.numbers("amt")) / np.where(duration > 0, duration, np.inf)
+    return table.with_column("rate", rate).with_note("Infusion rates were taken as AMT / TINF.")
+
+
+def _study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: bool) -> Study:
+    table = _with_infusion_rates(records.table)
+    evid, planned = event_codes(table), is_observation(table)
+    flags = np.zeros(len(table), np.int8)
+    if table.find("cens"):
+        flags[planned] = outcomes.censoring_flags(table.take(planned))
+    valued = outcomes.has_value(table, spec.endpoints) | ((flags != 0) & bool(table.find("dv")))
+    has_outcomes = (planned & valued).any()
+    rows = np.flatnonzero(planned & valued if has_outcomes and need_outcomes else planned)
+    if not len(rows):
+        fix = "an observation has EVID 0 (or no AMT) and MDV 0; check those columns and data.where"
+        raise refusal(spec.data.place("where" if spec.data.where else "path"), "no row is an observation", fix)
+    if need_outcomes and not has_outcomes and spec.data.path:
+        table = table.with_note("The data hold no outcomes, so the run only predicts. If they do, set data.columns.dv.")
+    endpoints, endpoint = outcomes.find_endpoints(spec, table.take(rows))
+    used, subject = distinct_cells(records.subject)
+    study = Study(
+        table=table.with_column("id", records.labels[records.subject]),
+        ids=records.labels[used],
+        subject=subject,
+        time=records.time,
+        evid=evid,
+        rows=rows,
+        endpoints=endpoints,
+        endpoint=endpoint,
+        observed=Batch(np.full((1, len(rows)), np.nan), valued[rows][None], censored=flags[rows][None]),
+        left_out=records.left_out + _not_rows(table, evid, rows),
+        notes=table.notes,
+    )
+    return _with_outcomes(spec, study, problems)
+
+
+def _not_rows(table: Table, evid: np.ndarray, rows: np.ndarray) -> tuple[LeftOut, ...]:
+    """Records that might have been taken for observations."""
+    unused = np.ones(len(table), bool)
+    unused[rows] = False
+    is_dose = np.isin(evid, (DOSE, RESET_AND_DOSE))
+    is_flagged = flag(table, "mdv") & ((evid == OBSERVATION) if table.find("evid") else ~is_dose)
+    reasons = {
+        "MDV is not 0": is_flagged,
+        "DV is missing": unused & (evid == OBSERVATION) & ~is_flagged,
+        "DV stands on a dose record": is_dose & flag(table, "dv") & ~flag(table, "mdv"),
+    }
+    return tuple(LeftOut(reason, int(marked.sum())) for reason, marked in reasons.items() if marked.any())
+
+
+def _with_outcomes(spec: Spec, study: Study, problems: Problems) -> Study:
+    assert study.observed.censored is not None
+    dv, flags, levels = study.observed.dv[0].copy(), study.observed.censored[0].copy(), {}
+    faults = Problems()
+    for index, (name, endpoint) in enumerate(study.endpoints.items()):
+        own = np.flatnonzero((study.endpoint == index) & study.observed.present[0])
+        rows, place = study.row_table.take(own), spec.place("endpoints", name)
+        if words := outcomes.text_levels(rows, endpoint):
+            levels[name] = words
+            if spec.simulation.model and not spec.simulation.virtual_patients and not endpoint.levels:
+                fix = f"list them, the one for 0 first: levels: [{', '.join(words[:10])}]"
+                problems.add(
+                    place, f"the model gives numbers, and the levels of {name} are words in no known order", fix
+                )
+        if len(own):
+            with faults.gather():
+                dv[own], flags[own] = outcomes.values_at_limits(rows, endpoint, flags[own], place)
+                stated = np.isnan(dv[own])
+                dv[own[stated]] = outcomes.outcome_values(rows.take(stated), name, endpoint, words)
+    faults.raise_if_any()
+    censored = flags[None] if study.table.find("cens") else None
+    return replace(study, observed=Batch(dv[None], study.observed.present, censored=censored), levels=levels)
