@@ -3,10 +3,10 @@
 import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from ppcheck.checks.results import Cell, CheckResult, Results
 from ppcheck.report import wording
+from ppcheck.report.figures.gallery import Picture
 from ppcheck.report.markup import Grid, render
 from ppcheck.report.record import resolved_spec, versions
 from ppcheck.report.run import Run
@@ -22,14 +22,8 @@ SOURCES = {
 }
 
 
-@dataclass(frozen=True)
-class Picture:
-    stem: str
-    description: str
-    png: bytes
-
-
-def page_bytes(run: Run, pictures: Mapping[str, Sequence[Picture]]) -> bytes:
+def page_bytes(run: Run, pictures: Sequence[Picture]) -> bytes:
+    """`pictures` are in the order of the checks."""
     results = run.results
     strong = sum(finding.strong for finding in results.findings)
     if not wording.compared(results.checks):
@@ -46,14 +40,14 @@ def page_bytes(run: Run, pictures: Mapping[str, Sequence[Picture]]) -> bytes:
         strong=_findings(results, anchors, strong=True),
         weak=_findings(results, anchors, strong=False),
         criteria=_criteria(results),
-        checks=[_check(check, anchors[check.name], pictures.get(check.name, ())) for check in results.checks],
+        checks=[_check(check, anchors[check.name], pictures) for check in results.checks],
         remarks=[*map(wording.left_out, run.study.left_out), *run.notes],
         facts=_facts(run),
         inputs=Grid(["File", "SHA-256"], list(run.input_hashes.items())),
         spec=json.dumps(resolved_spec(run), indent=2, ensure_ascii=False),
     )
     # The images are most of the page and need no escaping, so they go in last. Users' text cannot hold a raw "<".
-    images = [picture.png for check in results.checks for picture in pictures.get(check.name, ())]
+    images = [picture.files["png"] for picture in pictures]
     first, *rest = page.encode().split(b"<img ")
     tags = (
         b'<img src="data:image/png;base64,%b" %b' % (b64encode(png), it) for png, it in zip(images, rest, strict=True)
@@ -89,7 +83,7 @@ def _check(check: CheckResult, anchor: str, pictures: Sequence[Picture]) -> dict
     if check.baseline_mode:
         remarks.insert(0, wording.BASELINE_MODES[check.baseline_mode])
     if check.exploratory:
-        remarks.insert(0, "Exploratory: this check counts in no criterion.")
+        remarks.insert(0, wording.EXPLORATORY)
     if len(check.cells) > MOST_ROWS:
         remarks.append(f"The tables here stop at {MOST_ROWS:,} rows; summary.csv and strata.csv have them all.")
     strata = [
@@ -101,7 +95,7 @@ def _check(check: CheckResult, anchor: str, pictures: Sequence[Picture]) -> dict
         "anchor": anchor,
         "tally": wording.tally(check),
         "remarks": remarks,
-        "pictures": pictures,
+        "pictures": [picture for picture in pictures if picture.check == check.name],
         "strata": _grid(["Stratum", "Definition", "Subjects", "Observations", "Size range"], strata, range(2, 4)),
         "cells": _cells(check),
     }

@@ -15,6 +15,7 @@ CHANCE = (
     "Chance is the share of data sets, simulated and observed, with a pattern at least as strong anywhere in this "
     "run; a finding is strong at 0.05 or less. A finding says where the model misses, not why."
 )
+EXPLORATORY = "Exploratory: this check counts in no criterion."
 PREDICTION_ALONE = "Prediction alone: there are no observed values to compare."
 BASELINE_MODES = {
     "joint": "Joint baseline: each replicate uses its own simulated baselines.",

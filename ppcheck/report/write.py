@@ -25,11 +25,18 @@ def warm_up() -> None:
 
 def write_results(run: Run, folder: Path, formats: tuple[str, ...] = ("png",)) -> None:
     """Replaces the folder whole, or not at all. The page always holds the figures, whichever formats get files."""
+    from ppcheck.report.figures.gallery import draw_all
     from ppcheck.report.page import page_bytes
 
     files = {
         f"{name}.csv": csv_bytes(table) for name, table in tables(run).items() if name != "residuals" or table["id"]
     }
-    files["report.html"] = page_bytes(run, {})
-    files[RECORD] = record_bytes(run, files, {})
+    pictures = draw_all(run, formats)
+    figures: dict[str, list[str]] = {}
+    for picture in pictures:
+        named = {f"{picture.stem}.{format}": picture.files[format] for format in formats}
+        figures.setdefault(picture.check, []).extend(named)
+        files |= named
+    files["report.html"] = page_bytes(run, pictures)
+    files[RECORD] = record_bytes(run, files, figures)
     replace_folder(folder, files)

@@ -1,5 +1,6 @@
 """Made-up results, so that what is written and drawn can be compared with known numbers."""
 
+import itertools
 from dataclasses import replace
 from math import nan
 from pathlib import Path
@@ -40,7 +41,7 @@ def check(name="conc", levels=("sex=female", "sex=male"), summaries=QUANTILES, e
         *map(stratum, levels),
         *(stratum(label, "contrast") for label in contrasts),
     )
-    bins = list(zip(edges, edges[1:], strict=False)) or [(nan, nan)]
+    bins = list(itertools.pairwise(edges)) or [(nan, nan)]
     cells = tuple(cell(name, it.label, summary, *bin) for it in strata for bin in bins for summary in summaries)
     written = Check.model_validate(({"bins": {"edges": edges}} if edges else {}) | options)
     endpoint = Endpoint(label="Concentration", unit="mg/L")

@@ -1,0 +1,125 @@
+"""What a figure shows, in the units of the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Style:
+    """Lengths are in points."""
+
+    colour: str
+    label: str = ""  # its entry in the legend
+    opacity: float = 1.0
+    width: float = 0.0  # of a line; 0 for none
+    dashes: tuple[float, ...] = ()
+    marker: str = ""  # o, or a triangle: ^ v < >
+    size: float = 0.0  # of the marker
+    hollow: bool = False
+    layer: int = 0  # higher layers are drawn later
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """A line, markers or both, as the style says. NaN leaves a gap."""
+
+    x: np.ndarray
+    y: np.ndarray
+    style: Style
+    sets_limits: bool = True
+
+
+@dataclass(frozen=True, eq=False)
+class Area:
+    """The region between two lines. NaN leaves a gap."""
+
+    x: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    style: Style
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A line across the whole panel, at a value of x or of y."""
+
+    axis: str
+    value: float
+    style: Style
+    text: str = ""
+
+
+Mark = Line | Area | Rule
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """Panels that hold the same Axis object share its limits."""
+
+    label: str = ""
+    log: bool = False
+    floor: float = 0.0  # a log axis reaches no lower
+    includes: tuple[float, ...] = ()  # values to show even if no mark is there
+    ticks: tuple[float, ...] = ()  # in place of round numbers
+    categories: tuple[str, ...] = ()  # in place of numbers: at 0, 1, ..., from the left or from the top
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+    title: str = ""
+    subtitle: str = ""
+    edges: Sequence[float] = ()  # of the bins
+    note: str = ""  # written across the panel
+    strips: Sequence["Panel"] = ()  # short panels beneath, on the same x axis
+    at_risk: Sequence[tuple[float, str]] = ()  # written beneath the x axis
+    side: Sequence[str] = ()  # written to the right: a heading, then a line for each category of y
+
+
+@dataclass(frozen=True)
+class Section:
+    """Panels that belong together. They start a row, and wrap."""
+
+    panels: Sequence[Panel]
+    heading: str = ""
+    height: float = 0.0  # of a panel, if not the usual one
+    columns: int = 0  # if not as many as fit
+    square: bool = False  # no wider than tall
+
+
+@dataclass(frozen=True)
+class Chart:
+    view: str  # empty for a check's main figure
+    title: str
+    sections: Sequence[Section]
+    caption: str
+    exploratory: bool = False
+
+    @property
+    def panels(self) -> list[Panel]:
+        return [panel for section in self.sections for panel in section.panels]
+
+
+def floats(values: Sequence[float] | np.ndarray) -> np.ndarray:
+    return np.asarray(values, float)
+
+
+def pieces(*columns: Sequence[float] | np.ndarray) -> np.ndarray:
+    """Coordinates for separate shapes: the first of every column, a gap, the second of every column, and so on."""
+    return np.column_stack([*columns, np.full(len(columns[0]), np.nan)]).ravel()
+
+
+def steps(x: np.ndarray, *heights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Each height holds from its x to the next. With one x more than heights, the x's are the edges of bars."""
+    count = min(2 * len(heights[0]), 2 * len(x) - 1)
+    return np.repeat(x, 2)[1 : count + 1], *(np.repeat(it, 2)[:count] for it in heights)
+
+
+def is_drawn(mark: Mark) -> bool:
+    if isinstance(mark, Rule):
+        return True
+    return bool((~np.isnan(mark.x) & ~np.isnan(mark.y if isinstance(mark, Line) else mark.low)).any())

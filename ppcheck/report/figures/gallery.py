@@ -1,0 +1,109 @@
+"""The figures of a run: which there are, what they are called, and their files."""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from threading import Lock
+
+from ppcheck.checks.results import CheckResult
+from ppcheck.report.figures import course, distributions, labels, residuals, visit
+from ppcheck.report.figures.captions import caption
+from ppcheck.report.figures.chart import Chart, Section
+from ppcheck.report.figures.layout import lay_out
+from ppcheck.report.figures.marks import Subject
+from ppcheck.report.figures.render import pixels, png_bytes
+from ppcheck.report.figures.sheet import Sheet
+from ppcheck.report.names import distinct_stems, safe_stem
+from ppcheck.report.run import Run
+
+VIEW_TITLES = {
+    "ks": "distance between distributions",
+    "ecdf": "cumulative distribution",
+    "histogram": "histogram",
+    "residuals": "residuals",
+    "individuals": "individual profiles",
+}
+_DRAWING = Lock()  # Matplotlib's settings and the warning filters belong to the whole process
+
+
+@dataclass(frozen=True)
+class Picture:
+    check: str
+    stem: str
+    description: str
+    files: dict[str, bytes]  # by format; there is always a PNG
+
+
+def draw_all(run: Run, formats: Sequence[str]) -> list[Picture]:
+    with _DRAWING, warnings.catch_warnings(), ThreadPoolExecutor(1) as encoder:
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # the figure shows a box in its place
+        found = [
+            (check, chart, page, sheet)
+            for check in run.results.checks
+            for chart in charts_of(run, check)
+            for page, sheet in enumerate(lay_out(chart), 1)
+        ]
+        stems = distinct_stems([_stem(check.name, chart.view, page) for check, chart, page, _ in found])
+        pngs = [encoder.submit(png_bytes, pixels(sheet)) for *_, sheet in found]
+        return [
+            Picture(
+                check.name, stem, f"{chart.title}. {chart.caption}", _vectors(sheet, formats) | {"png": png.result()}
+            )
+            for (check, chart, _, sheet), stem, png in zip(found, stems, pngs, strict=True)
+        ]
+
+
+def _stem(check: str, view: str, page: int) -> str:
+    return "-".join(filter(None, (safe_stem(check), view, str(page) if page > 1 else "")))
+
+
+def _vectors(sheet: Sheet, formats: Sequence[str]) -> dict[str, bytes]:
+    wanted = [format for format in formats if format != "png"]
+    if not wanted:
+        return {}
+    from ppcheck.report.figures.vector import vector_bytes
+
+    return {format: vector_bytes(sheet, format) for format in wanted}
+
+
+def charts_of(run: Run, check: CheckResult) -> list[Chart]:
+    subject = Subject(check, show_envelope=_is_judged(run, check))
+    title = f"{check.name}: {labels.endpoint_name(check)}"
+    views = [(view, sections) for view, sections in _views(subject) if sections]
+    return [
+        Chart(
+            # A check that asks for nothing but ks still has a main figure.
+            view="" if view == "ks" and index == 0 else view,
+            title=f"{title}, {VIEW_TITLES[view]}" if view else title,
+            sections=sections,
+            caption=caption(run, subject, view),
+            exploratory=check.exploratory,
+        )
+        for index, (view, sections) in enumerate(views)
+    ]
+
+
+def _is_judged(run: Run, check: CheckResult) -> bool:
+    """The envelope's limits are drawn where a criterion rests on them. Elsewhere only leaving it is marked."""
+    criterion = run.spec.criteria and run.spec.criteria.simultaneous
+    if not criterion or check.exploratory:
+        return False
+    return criterion.checks is None or check.name.casefold() in map(str.casefold, criterion.checks)
+
+
+def _views(subject: Subject) -> Iterator[tuple[str, list[Section]]]:
+    result = subject.result
+    if subject.is_single_visit and not any(curve.view == "survival" for curve in result.curves):
+        yield "", visit.visit_sections(subject)
+        ks = subject.of_kind("ks")
+        yield "ks", [*visit.forest(subject, subject.groups, ks), *visit.forest(subject, subject.contrasts, ks)]
+    else:
+        yield "", course.course_sections(subject)
+        yield "ks", course.ks_sections(subject)
+    for view in dict.fromkeys(result.check.views):
+        if view in ("ecdf", "histogram"):
+            yield view, distributions.distribution_sections(subject, view)
+        elif view != "bands" and result.residuals is not None and len(result.residuals.id):
+            sections = residuals.residual_sections if view == "residuals" else residuals.individual_sections
+            yield view, sections(subject, result.residuals)

@@ -1,0 +1,159 @@
+"""A chart to sheets: a title, rows of panels, one legend and a caption. A very tall chart takes several."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
+
+from ppcheck.report.figures import frames
+from ppcheck.report.figures.chart import Chart, Panel, Section, Style, floats, is_drawn
+from ppcheck.report.figures.frames import Scales, lines_of
+from ppcheck.report.figures.scales import scales_of
+from ppcheck.report.figures.sheet import Box, Font, Shape, Sheet
+from ppcheck.report.figures.styles import GREY, VERMILION
+
+TITLE, HEADING, LEGEND, CAPTION = (
+    Font(10, bold=True),
+    Font(8.5, bold=True, colour=GREY),
+    Font(7),
+    Font(6.5, colour="#333333"),
+)
+EXPLORATORY = Font(8, bold=True, colour=VERMILION)
+MARGIN, COLUMN_GAP, ROW_GAP = 10.0, 10.0, 8.0
+NARROWEST = 504.0  # seven inches, the width of a journal's page
+PANEL_WIDTH, PANEL_HEIGHT, LONE_HEIGHT, CROWDED_HEIGHT = 135.0, 140.0, 200.0, 105.0
+TALLEST = 1500.0  # the rows of one sheet
+MOST_SHEETS = 10
+KEY_WIDTH = 18.0
+
+
+@dataclass(frozen=True)
+class Row:
+    panels: Sequence[Panel]
+    heading: str
+    columns: int
+    height: float
+    left: float  # room for the y axis
+    between: float  # from one panel to the next
+    right: float
+    square: bool
+
+
+def lay_out(chart: Chart) -> list[Sheet]:
+    scales = scales_of(chart.panels)
+    rows = _aligned([row for section in chart.sections for row in _rows(section, len(chart.panels), scales)])
+    width = max(NARROWEST, *(2 * MARGIN + _beside(row) + row.columns * PANEL_WIDTH for row in rows))
+    pages = list(_pages(rows))
+    if undrawn := sum(len(row.panels) for page in pages[MOST_SHEETS:] for row in page):
+        pages = pages[:MOST_SHEETS]
+        chart = replace(chart, caption=f"{chart.caption} {undrawn:,} more panels are not drawn; see the tables.")
+    suffixes = [f" ({number} of {len(pages)})" for number in range(1, len(pages) + 1)] if len(pages) > 1 else [""]
+    return [
+        _sheet(replace(chart, title=chart.title + suffix), page, width, scales)
+        for page, suffix in zip(pages, suffixes, strict=True)
+    ]
+
+
+def _columns(count: int) -> int:
+    """Rows as even as can be, and longer where there are many panels."""
+    most = 4 if count <= 16 else 5 if count <= 30 else 6
+    return ceil(count / ceil(count / most))
+
+
+def _rows(section: Section, total: int, scales: Scales) -> Iterator[Row]:
+    panels = section.panels
+    columns = min(section.columns, len(panels)) or _columns(len(panels))
+    height = section.height or (LONE_HEIGHT if total == 1 else PANEL_HEIGHT if total <= 8 else CROWDED_HEIGHT)
+    if categories := panels[0].y.categories:
+        height = (len(categories) + 0.2) * frames.row_height(categories)
+    by_axis = {panel.y: panel for panel in panels}
+    left = max(frames.room_left(panel, height, scales) for panel in by_axis.values())
+    right = max(map(frames.room_right, panels))
+    between = right + COLUMN_GAP + (left if len(by_axis) > 1 else 0)
+    for start in range(0, len(panels), columns):
+        heading = "" if start else section.heading
+        yield Row(panels[start : start + columns], heading, columns, height, left, between, right, section.square)
+
+
+def _aligned(rows: Sequence[Row]) -> list[Row]:
+    """Rows of one kind start at one place."""
+    lefts: dict[bool, float] = {}
+    for row in rows:
+        lefts[bool(row.right)] = max(row.left, lefts.get(bool(row.right), 0))
+    return [replace(row, left=lefts[bool(row.right)]) for row in rows]
+
+
+def _beside(row: Row) -> float:
+    return row.left + (row.columns - 1) * row.between + row.right
+
+
+def _pages(rows: Sequence[Row]) -> Iterator[list[Row]]:
+    page: list[Row] = []
+    used, heading = 0.0, ""
+    for row in rows:
+        heading = row.heading or heading
+        tall = 55 + sum(height for _, height in frames.parts(row.panels[0], row.height))  # with its text
+        if page and used + tall > TALLEST:
+            yield page
+            page, used = [], 0.0
+        page.append(row if page else replace(row, heading=heading))
+        used += tall
+    yield page
+
+
+def _sheet(chart: Chart, rows: Sequence[Row], width: float, scales: Scales) -> Sheet:
+    sheet = Sheet(ceil(width))
+    room = width - 2 * MARGIN
+    top = sheet.write(["EXPLORATORY"] * chart.exploratory, MARGIN, MARGIN - 2, EXPLORATORY)
+    top = sheet.write(lines_of(chart.title, TITLE, room, 3), MARGIN, top, TITLE) + 5
+    for row in rows:
+        top = _draw_row(sheet, row, top, scales) + ROW_GAP
+    top = _draw_legend(sheet, legend([panel for row in rows for panel in row.panels]), top)
+    sheet.height = ceil(sheet.write(lines_of(chart.caption, CAPTION, room, 30), MARGIN, top + 3, CAPTION) + MARGIN - 2)
+    return sheet
+
+
+def _draw_row(sheet: Sheet, row: Row, top: float, scales: Scales) -> float:
+    room = sheet.width - 2 * MARGIN
+    if row.heading:
+        top = sheet.write(lines_of(row.heading, HEADING, room, 2), MARGIN, top, HEADING) + 2
+    width = row.height if row.square else (room - _beside(row)) / row.columns
+    top += max(frames.room_above(panel, width) for panel in row.panels)
+    bottoms = []
+    for index, panel in enumerate(row.panels):
+        left = MARGIN + row.left + index * (width + row.between)
+        box = Box(left, top, left + width, top + row.height)
+        labelled = index == 0 or panel.y is not row.panels[index - 1].y
+        bottoms.append(frames.draw_panel(sheet, panel, box, scales, labelled))
+    return max(bottoms)
+
+
+def legend(panels: Sequence[Panel]) -> list[Style]:
+    """An entry for each label that is in use: what was observed, what was simulated, then the marks of excursions."""
+    styles: dict[str, Style] = {}
+    for mark in (mark for panel in panels for part in (panel, *panel.strips) for mark in part.marks):
+        if mark.style.label and mark.style.label not in styles and is_drawn(mark):
+            styles[mark.style.label] = mark.style
+    return sorted(styles.values(), key=lambda it: (not it.label.startswith("Obs"), it.layer if it.layer < 4 else 4))
+
+
+def _draw_legend(sheet: Sheet, styles: Sequence[Style], top: float) -> float:
+    left, line = MARGIN, LEGEND.leading + 3
+    for style in styles:
+        text = lines_of(style.label, LEGEND, sheet.width / 2, 1)
+        wide = KEY_WIDTH + 3 + LEGEND.width(text[0])
+        if left + wide > sheet.width - MARGIN:
+            left, top = MARGIN, top + line
+        sheet.shapes.extend(_key(style, left, top + LEGEND.leading / 2))
+        sheet.write(text, left + KEY_WIDTH + 3, top, LEGEND)
+        left += wide + 10
+    return top + line if styles else top
+
+
+def _key(style: Style, left: float, y: float) -> Iterator[Shape]:
+    right = left + KEY_WIDTH
+    if style.width:
+        yield Shape(floats([left, right]), floats([y, y]), replace(style, marker=""))
+    if style.marker:
+        yield Shape(floats([(left + right) / 2]), floats([y]), replace(style, width=0, opacity=max(style.opacity, 0.5)))
+    if not (style.width or style.marker):
+        yield Shape(floats([left, right, right, left]), y + floats([-3.5, -3.5, 3.5, 3.5]), style)
