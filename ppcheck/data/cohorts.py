@@ -45,7 +45,7 @@ def cohort_table(data: Data, endpoints: Sequence[str] = ()) -> Table:
 
 def _schedule(cohort: Cohort, times: Sequence[float] | None, endpoints: Sequence[str]) -> list[Record]:
     """One subject's records. A visit at the time of a dose comes before it."""
-    visits = [{"time": time, "evid": 0, "dvid": name} for time in times or [None] for name in endpoints or [None]]
+    visits = [{"time": time, "evid": 0, "dvid": name} for time in times or (None,) for name in endpoints or (None,)]
     doses = [{"evid": 1, **dose.model_dump()} for dose in cohort.doses]
     records: list[Record] = [{**record, **(cohort.model_extra or {})} for record in visits + doses]
     return sorted(records, key=lambda record: record["time"] or 0)

@@ -1,12 +1,12 @@
 """A virtual population."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from ppcheck.spec.check import Stratifiers
 from ppcheck.spec.data import TableFiles
-from ppcheck.spec.section import AnyCase, EndpointExpression
+from ppcheck.spec.section import AnyCase, EndpointExpression, invalid
 
 
 class VirtualPatients(TableFiles):
@@ -14,4 +14,15 @@ class VirtualPatients(TableFiles):
     match: Stratifiers = Field((), description="A subject is drawn from the patients who share these values.")
     ensemble: str | None = Field(None, description="Each replicate draws from one value of this column.")
     times: Annotated[Literal["exact", "interpolate"], AnyCase] = "exact"
-    error: EndpointExpression | None = Field(None, description="Measurement error such as normal(dv, 0.3), or none.")
+    error: EndpointExpression | dict[str, EndpointExpression] | None = Field(
+        None, description="Measurement error such as normal(dv, 0.3), or none; or one of these for each endpoint."
+    )
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        self.require_one("path")
+        if len({it.by.casefold() for it in self.match}) < len(self.match):
+            raise invalid("a column appears twice under match", "give it once", "match")
+        if self.columns.sampling_weight:
+            raise invalid("sampling_weight belongs to the study", "name a population's weights with weight", "columns")
+        return self

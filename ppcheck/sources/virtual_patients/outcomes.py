@@ -1,0 +1,159 @@
+"""Replicates from a population of predicted outcomes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ppcheck.data.batch import Batch
+from ppcheck.data.outcomes import SOLE_ENDPOINT, endpoint_keys, has_value, outcome_values
+from ppcheck.data.roles import is_observation
+from ppcheck.data.study import Study
+from ppcheck.data.table import Table, distinct_cells, level_key
+from ppcheck.errors import Problems, SimulationError, refusal, suggest
+from ppcheck.sources.base import BLOCK, Source, SourceFacts, generator
+from ppcheck.sources.virtual_patients.measurement import ImpossibleError, Measurement, measurements
+from ppcheck.sources.virtual_patients.population import Population
+from ppcheck.sources.virtual_patients.sampler import Sampler, blocks_of
+from ppcheck.sources.virtual_patients.trajectories import Layout, Need, lay_out, lay_out_events, points_of
+from ppcheck.spec.data import Endpoint
+from ppcheck.spec.virtual_patients import VirtualPatients
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """One endpoint's predictions, and how they are measured."""
+
+    endpoint: str
+    population: Population
+    layout: Layout
+    table: Table  # the study's rows of the layout
+    measurement: Measurement | None
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.measurement is not None and self.measurement.is_random
+
+    def take(self, keep: np.ndarray) -> "Outcome":
+        return replace(self, layout=self.layout.take(keep), table=self.table.take(keep))
+
+    def measure(self, trajectory: np.ndarray, stream: np.random.Generator) -> np.ndarray:
+        """[..., row] as a trial would record it, given each row's trajectory."""
+        predicted = self.layout.at(trajectory)
+        try:
+            return self.measurement.apply(predicted, self.table, stream) if self.measurement else predicted
+        except ImpossibleError as error:
+            row = error.index[-1]
+            raise SimulationError(
+                f"{self.population.name(trajectory[error.index])}, drawn for subject {self.table.text('id')[row]} "
+                f"({self.table.place(row)}): {error.cause}\n  fix: correct the expression, or that prediction"
+            ) from None
+
+
+def read_endpoints(
+    population: Population, needs: Sequence[Need], study: Study, described: VirtualPatients
+) -> list[Outcome]:
+    table, problems, outcomes = population.table, Problems(), []
+    if not table.find("dv"):
+        fix = f"name its outcome under virtual_patients.columns.dv, or under wide; {suggest('', table.columns)}"
+        problems.add(described.place("path"), f"{table.files[0]} has no column 'dv'", fix)
+    with problems.gather():
+        errors = measurements(described, study, [need.endpoint for need in needs])
+    problems.raise_if_any()
+    valued = is_observation(table) & has_value(table, study.endpoints)
+    keys, key_of_row = distinct_cells(endpoint_keys(table))
+    for need in needs:
+        with problems.gather():
+            own = _own_key(need.endpoint, keys.tolist(), study, described)
+            rows = np.flatnonzero(valued & (key_of_row == own))
+            layout = _layout(population, rows, need, study, described, errors.get(need.endpoint))
+            outcomes.append(
+                Outcome(need.endpoint, population, layout, study.row_table.take(need.rows), errors.get(need.endpoint))
+            )
+    problems.raise_if_any()
+    return outcomes
+
+
+def _own_key(endpoint: str, keys: list[str], study: Study, described: VirtualPatients) -> int:
+    if level_key(endpoint) in keys:
+        return keys.index(level_key(endpoint))
+    if len(keys) == len(study.endpoints) == 1 and SOLE_ENDPOINT in (keys[0], endpoint):
+        return 0
+    fix = suggest(endpoint, keys)
+    if SOLE_ENDPOINT in (*keys, endpoint):
+        fix = f"name the endpoint in both tables, by a column or under wide; the population has {', '.join(keys[:20])}"
+    raise refusal(described.place("path"), f"the population has no endpoint '{endpoint}'", fix)
+
+
+def _layout(
+    population: Population,
+    rows: np.ndarray,
+    need: Need,
+    study: Study,
+    described: VirtualPatients,
+    error: Measurement | None,
+) -> Layout:
+    if not len(rows):
+        raise refusal(described.place("path"), f"the population has no value of {need.endpoint}", "export it again")
+    # Under an error the population holds a parameter, such as a probability, and not the outcome itself.
+    endpoint, levels = (
+        (Endpoint(), None) if error else (study.endpoints[need.endpoint], study.levels.get(need.endpoint))
+    )
+    table = population.table if len(rows) == len(population.table) else population.table.take(rows)
+    values = outcome_values(table, need.endpoint, endpoint, levels)
+    if endpoint.type == "categorical" and not endpoint.levels:
+        fix = "if it is a probability, write error: bernoulli(dv); or else list the endpoint's levels"
+        table.refuse_any(values % 1 != 0, "dv", f"{need.endpoint} is categorical, but the outcome is {{}}", fix)
+    points = points_of(population, rows, values)
+    if endpoint.type == "event":
+        return lay_out_events(points, need, study)
+    return lay_out(points, need, study, described, described.times == "interpolate" and endpoint.type == "continuous")
+
+
+class OutcomeSource(Source):
+    can_redraw = True
+
+    def __init__(self, facts: SourceFacts, count: int, sampler: Sampler, outcomes: Sequence[Outcome]) -> None:
+        self.facts, self.count, self.sampler, self.outcomes = facts, count, sampler, outcomes
+        self.study, self.row_count = sampler.study, len(sampler.study.rows)
+        self.present = np.zeros((1, self.row_count), bool)
+        for outcome in outcomes:
+            self.present[0, outcome.layout.rows] = True
+
+    def typical(self) -> None:
+        """No one patient is typical of a population."""
+
+    def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
+        return self._batch(start, stop, 0, ipred)
+
+    def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
+        return self._batch(start, stop, attempt, False)
+
+    def _batch(self, start: int, stop: int, attempt: int, ipred: bool) -> Batch:
+        blocks, wanted = blocks_of(start, stop)
+        candidates = self.sampler.draw(blocks, attempt)
+        dv = np.empty((len(candidates), self.row_count)) if self.present.all() else self._blank(candidates)
+        predicted = self._blank(candidates) if ipred else None
+        for index, block in enumerate(blocks):
+            part = slice(index * BLOCK, (index + 1) * BLOCK)
+            trajectory = self.sampler.trajectory_of_rows(candidates[part])
+            for outcome in self.outcomes:
+                rows = slice(None) if len(outcome.layout.rows) == self.row_count else outcome.layout.rows
+                stream = generator(self.sampler.seed, f"error of {outcome.endpoint}", block, attempt)
+                dv[part, rows] = outcome.measure(trajectory[:, rows], stream)
+                if predicted is not None and self.study.endpoints[outcome.endpoint].type != "event":
+                    predicted[part, rows] = outcome.layout.at(trajectory[:, rows])
+        dv, time = self._followed_up(dv[wanted])
+        own = self.sampler.own(candidates[wanted])
+        return Batch(dv, self.present, start, time, None if predicted is None else predicted[wanted], own=own)
+
+    def _blank(self, candidates: np.ndarray) -> np.ndarray:
+        return np.full((len(candidates), self.row_count), np.nan)
+
+    def _followed_up(self, dv: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        """On event rows, an event's time becomes an event or a censoring."""
+        if (events := self.study.events) is None:
+            return dv, None
+        is_event = events.occurrence > 0
+        time = np.where(is_event, np.fmin(dv, events.end), self.study.row_time)
+        return np.where(is_event, dv <= events.end, dv), time

@@ -1,0 +1,113 @@
+"""Replicates from a population of parameter sets, each run through the model on its subject's own records."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ppcheck.data.batch import Batch
+from ppcheck.data.roles import SET_ASIDE
+from ppcheck.errors import Problems, refusal
+from ppcheck.model.model import Model
+from ppcheck.model.uncertainty import read_estimates
+from ppcheck.sources.base import Source, SourceFacts
+from ppcheck.sources.model import ModelSource
+from ppcheck.sources.virtual_patients.measurement import is_none
+from ppcheck.sources.virtual_patients.population import Population, is_covariate
+from ppcheck.sources.virtual_patients.sampler import Sampler, blocks_of
+from ppcheck.spec.simulation import Simulation
+from ppcheck.spec.virtual_patients import VirtualPatients
+
+MOST_LISTED = 12
+
+
+class ParameterSetSource(Source):
+    can_redraw = True
+
+    def __init__(
+        self, facts: SourceFacts, simulation: Simulation, sampler: Sampler, population: Population, model: Model
+    ) -> None:
+        described = simulation.virtual_patients
+        assert described is not None
+        columns = _parameter_columns(population, model, described)
+        self.sampler, self.values = sampler, _values(population, columns, sampler)
+        uncertainty = read_estimates(simulation.uncertainty, model) if simulation.uncertainty else None
+        if uncertainty and (both := [name for name in uncertainty.names if name in columns]):
+            cause = f"the population sets {both[0]}, so {uncertainty.file.name} cannot vary it"
+            raise refusal(simulation.place("uncertainty"), cause, "take it out of one of the two files")
+        self.source = ModelSource(model, sampler.study, simulation, uncertainty=uncertainty, overrides=self._overrides)
+        self.count, self.row_count, own = self.source.count, self.source.row_count, self.source.facts
+        self.facts = replace(
+            own,
+            kind=facts.kind,
+            variation=(*facts.variation, *own.variation),
+            reads=facts.reads | own.reads,
+            files=(*facts.files, *own.files),
+            notes=(_who_sets_what(model, columns), *facts.notes, *own.notes),
+            details={**own.details, **facts.details, "population_parameters": list(columns)},
+            blocks_criteria=facts.blocks_criteria,
+            fixed_estimates=facts.fixed_estimates and own.fixed_estimates,
+        )
+
+    def typical(self) -> None:
+        """No one patient is typical of a population."""
+
+    def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
+        return self._with_own(self.source.replicates(start, stop, ipred), 0)
+
+    def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
+        return self._with_own(self.source.redraw(start, stop, attempt, wanted), attempt)
+
+    def _candidates(self, start: int, stop: int, attempt: int) -> np.ndarray:
+        blocks, wanted = blocks_of(start, stop)
+        return self.sampler.draw(blocks, attempt)[wanted]
+
+    def _overrides(self, start: int, stop: int, attempt: int) -> dict[str, np.ndarray]:
+        trajectory = self.sampler.trajectories[self._candidates(start, stop, attempt), 0]
+        return {name: values[trajectory] for name, values in self.values.items()}
+
+    def _with_own(self, batch: Batch, attempt: int) -> Batch:
+        if self.sampler.baseline is None and not self.sampler.covariates:
+            return batch
+        return replace(batch, own=self.sampler.own(self._candidates(batch.first, batch.first + len(batch), attempt)))
+
+
+def _parameter_columns(population: Population, model: Model, described: VirtualPatients) -> dict[str, str]:
+    """For each parameter that the population sets, its column."""
+    problems, columns = Problems(), {}
+    if described.error is not None and not is_none(described.error):
+        fix = "remove it, and write the error in the model's endpoints"
+        problems.add(described.place("error"), "error is for a population of outcomes, not of parameter sets", fix)
+    plain = [name for name, it in model.parameters.items() if it.kind == "plain"]
+    for column in population.table.columns:
+        written = column.removeprefix(SET_ASIDE)
+        alike = [written] if written in plain else [it for it in plain if it.casefold() == written.casefold()]
+        if len(alike) == 1 and is_covariate(column, population.table, described):
+            columns[alike[0]] = column
+    if not columns:
+        cause = f"no column of {population.table.files[0]} names a parameter of the model"
+        problems.add(described.place("path"), cause, f"head its columns {_listed(plain)}; or remove simulation.model")
+    problems.raise_if_any()
+    return columns
+
+
+def _values(population: Population, columns: dict[str, str], sampler: Sampler) -> dict[str, np.ndarray]:
+    problems, values, fix = Problems(), {}, "give each virtual patient one value of each parameter"
+    for name, column in columns.items():
+        with problems.gather():
+            values[name] = population.constant(column, fix)
+            by_arm = values[name][sampler.trajectories]
+            if (differs := by_arm != by_arm[:, :1]).any():
+                trajectory = sampler.trajectories[differs][0]
+                cause = f"{population.name(trajectory)} has another {column} in each arm of the crossover"
+                raise refusal(population.first_rows.place(trajectory), cause, fix)
+    problems.raise_if_any()
+    return values
+
+
+def _who_sets_what(model: Model, columns: dict[str, str]) -> str:
+    kept = [name for name, it in model.parameters.items() if it.kind == "plain" and name not in columns]
+    return f"The population sets {_listed(list(columns))}." + (f" The model sets {_listed(kept)}." if kept else "")
+
+
+def _listed(names: list[str]) -> str:
+    return ", ".join(names[:MOST_LISTED]) + (f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED))

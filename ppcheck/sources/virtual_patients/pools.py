@@ -1,0 +1,99 @@
+"""Who can be drawn for each subject."""
+
+from dataclasses import dataclass
+from functools import cached_property, reduce
+
+import numpy as np
+
+from ppcheck.data.study import Study
+from ppcheck.data.table import run_starts
+from ppcheck.errors import Problems, refusal
+from ppcheck.sources.virtual_patients.matching import Matching
+from ppcheck.sources.virtual_patients.population import Population
+from ppcheck.spec.virtual_patients import VirtualPatients
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The candidates for alike subjects, in one member of the ensemble. In a crossover they have several arms."""
+
+    label: str  # empty if nothing is matched
+    member: int
+    subjects: np.ndarray
+    trajectories: np.ndarray  # [candidate, arm]
+    weight: np.ndarray  # per candidate, above zero
+    baseline: np.ndarray | None = None  # per candidate: its own, as it would have been measured
+
+    @property
+    def name(self) -> str:
+        return self.label or "all subjects"
+
+    def take(self, keep: np.ndarray) -> "Pool":
+        baseline = None if self.baseline is None else self.baseline[keep]
+        return Pool(self.label, self.member, self.subjects, self.trajectories[keep], self.weight[keep], baseline)
+
+    @cached_property
+    def patient_weight(self) -> np.ndarray:
+        """One patient may be several adjacent candidates."""
+        return np.add.reduceat(self.weight / self.weight.max(), np.flatnonzero(run_starts(self.trajectories[:, 0])))
+
+    @property
+    def effective_size(self) -> float:
+        return float(self.patient_weight.sum() ** 2 / (self.patient_weight**2).sum())
+
+
+def arms_of_rows(study: Study, matching: Matching) -> np.ndarray:
+    """Per row: the rank of its match group among those of its subject."""
+    pairs, pair_of_row = np.unique(study.row_subject * len(matching.codes) + matching.row_group, return_inverse=True)
+    subject = pairs // len(matching.codes)
+    return (np.arange(len(pairs)) - np.searchsorted(subject, subject))[pair_of_row]
+
+
+def make_pools(population: Population, study: Study, matching: Matching, described: VirtualPatients) -> list[Pool]:
+    arm = arms_of_rows(study, matching)
+    groups_of_subject = np.full((len(study.ids), arm.max() + 1), -1)
+    groups_of_subject[study.row_subject, arm] = matching.row_group
+    sequences, sequence_of_subject = np.unique(groups_of_subject, axis=0, return_inverse=True)
+    cell = population.member * len(matching.codes) + population.group
+    starts = np.searchsorted(cell, np.arange(len(population.members) * len(matching.codes) + 1))
+    problems, pools = Problems(), []
+    for index, sequence in enumerate(sequences):
+        groups, subjects = sequence[sequence >= 0], np.flatnonzero(sequence_of_subject == index)
+        label = " and ".join(map(matching.label, groups))
+        with problems.gather():
+            for member in range(len(population.members) if len(groups) else 0):
+                arms = [np.arange(starts[it], starts[it + 1]) for it in member * len(matching.codes) + groups]
+                trajectories = _in_every_arm(population, arms)
+                pool = Pool(label, member, subjects, trajectories, _shared_weight(population, trajectories))
+                pools.append(drawable(pool, population, described))
+    problems.raise_if_any()
+    return pools
+
+
+def _in_every_arm(population: Population, arms: list[np.ndarray]) -> np.ndarray:
+    common = reduce(np.intersect1d, (population.patient[it] for it in arms))
+    return np.column_stack([it[np.searchsorted(population.patient[it], common)] for it in arms])
+
+
+def _shared_weight(population: Population, trajectories: np.ndarray) -> np.ndarray:
+    weight = population.weight[trajectories]
+    if (differs := ~np.isclose(weight, weight[:, :1], atol=0)).any():
+        trajectory = trajectories[differs][0]
+        cause = f"{population.name(trajectory)} has another weight in each arm of the crossover"
+        raise refusal(population.first_rows.place(trajectory), cause, "give each virtual patient one weight")
+    return weight[:, 0]
+
+
+def drawable(pool: Pool, population: Population, described: VirtualPatients) -> Pool:
+    """The candidates that have weight; there must be some."""
+    if pool.weight.any():
+        return pool.take(pool.weight > 0)
+    member = population.members[pool.member]
+    whom = f"{pool.name} ({len(pool.subjects)} in the study){f' in {member}' if member else ''}"
+    if len(pool.weight):
+        fix = "give some of them weight, or leave these subjects out with data.where"
+        raise refusal(described.place("weight"), f"every virtual patient for {whom} has a weight of zero", fix)
+    fix = "compare spellings and units in the two tables, widen the group, or leave it out with data.where"
+    if pool.trajectories.shape[1] > 1:
+        fix = "these subjects cross over, so a virtual patient needs the same id in each of their groups"
+    raise refusal(described.place("match"), f"the population has no virtual patient for {whom}", fix)

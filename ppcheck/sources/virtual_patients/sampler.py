@@ -1,0 +1,56 @@
+"""Draws a virtual patient for each subject: by weight, with replacement, from all pools at once."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from ppcheck.data.baseline import BASELINE
+from ppcheck.data.study import Study
+from ppcheck.sources.base import BLOCK, generator
+from ppcheck.sources.virtual_patients.pools import Pool
+
+
+def blocks_of(start: int, stop: int) -> tuple[range, slice]:
+    """The blocks that hold these replicates, and where the replicates lie in them."""
+    return range(start // BLOCK, -(-stop // BLOCK)), slice(start % BLOCK, start % BLOCK + stop - start)
+
+
+class Sampler:
+    def __init__(
+        self, pools: Sequence[Pool], study: Study, arm: np.ndarray, covariates: Mapping[str, np.ndarray], seed: int
+    ) -> None:
+        """`arm` says which of its patient's trajectories each row reads; `covariates` are per trajectory."""
+        self.study, self.covariates, self.seed = study, covariates, seed
+        # A subject without observations keeps pool 0; nothing reads what is drawn for it.
+        self.pool_of = np.zeros((1 + max(pool.member for pool in pools), len(study.ids)), int)
+        for index, pool in enumerate(pools):
+            self.pool_of[pool.member, pool.subjects] = index
+        # Pool i owns the stretch from i to i + 1, so one search serves all.
+        running = (pool.weight.cumsum() for pool in pools)
+        self.cumulative = np.concatenate([index + it / it[-1] for index, it in enumerate(running)])
+        self.last = np.cumsum([len(pool.weight) for pool in pools]) - 1
+        arms = arm.max() + 1
+        padded = [np.pad(it.trajectories, ((0, 0), (0, arms - it.trajectories.shape[1])), "edge") for it in pools]
+        self.trajectories = np.concatenate(padded)  # [candidate, arm]
+        self.slot_of_row = study.row_subject * arms + arm
+        baselines = [pool.baseline for pool in pools if pool.baseline is not None]
+        self.baseline = np.concatenate(baselines) if baselines else None
+
+    def draw(self, blocks: range, attempt: int) -> np.ndarray:
+        """[replicate, subject] candidates. A replicate keeps its member of the ensemble in every attempt."""
+        drawn = []
+        for block in blocks:
+            pool = self.pool_of[generator(self.seed, "ensemble", block).integers(len(self.pool_of), size=BLOCK)]
+            chance = generator(self.seed, "virtual patients", block, attempt).random(pool.shape)
+            drawn.append(np.minimum(np.searchsorted(self.cumulative, pool + chance, "right"), self.last[pool]))
+        return np.concatenate(drawn)
+
+    def trajectory_of_rows(self, candidates: np.ndarray) -> np.ndarray:
+        return self.trajectories[candidates].reshape(len(candidates), -1).take(self.slot_of_row, axis=1)
+
+    def own(self, candidates: np.ndarray) -> dict[str, np.ndarray]:
+        """[replicate, row] the drawn patients' baseline and covariates."""
+        own = {name: values[self.trajectory_of_rows(candidates)] for name, values in self.covariates.items()}
+        if self.baseline is not None:
+            own[BASELINE] = self.baseline[candidates].take(self.study.row_subject, axis=1)
+        return own

@@ -1,0 +1,201 @@
+"""The population's outcomes, laid out so that a drawn patient's values at the study's times are one look-up."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ppcheck.data.study import Study
+from ppcheck.data.table import number_text
+from ppcheck.errors import InputError, refusal
+from ppcheck.sources.virtual_patients.population import Population
+from ppcheck.spec.virtual_patients import VirtualPatients
+
+MOST_VALUES = 200_000_000  # trajectories times distinct times
+SAME_TIME = 1e-7  # relative; single precision and 0.1 + 0.2 are no other time
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One endpoint. A row's value lies `fraction` of the way from column `left` of `values` to the next."""
+
+    rows: np.ndarray  # of the study
+    values: np.ndarray  # [trajectory, column]; for an event its time, or infinity
+    left: np.ndarray  # per row, as is the next
+    fraction: np.ndarray
+
+    def take(self, keep: np.ndarray) -> "Layout":
+        return Layout(self.rows[keep], self.values, self.left[keep], self.fraction[keep])
+
+    def at(self, trajectory: np.ndarray) -> np.ndarray:
+        """[..., row] the values, given each row's trajectory."""
+        flat = trajectory * self.values.shape[1] + self.left
+        before = self.values.take(flat)
+        if not self.fraction.any():
+            return before
+        return before + self.fraction * (self.values.take(flat + (self.fraction > 0)) - before)
+
+
+@dataclass(frozen=True)
+class Points:
+    """One endpoint's rows in the population, by trajectory and then time."""
+
+    population: Population
+    rows: np.ndarray  # of the population's table
+    trajectory: np.ndarray
+    time: np.ndarray
+    value: np.ndarray
+
+
+@dataclass(frozen=True)
+class Need:
+    """What the study asks of one endpoint."""
+
+    endpoint: str
+    rows: np.ndarray  # of the study
+    group: np.ndarray  # per row: its match group
+    drawn: np.ndarray  # per trajectory: whether it can be drawn at all
+
+
+def points_of(population: Population, rows: np.ndarray, values: np.ndarray) -> Points:
+    table = population.table
+    time = table.numbers("time")[rows] if table.find("time") else np.zeros(len(rows))
+    if (lacking := ~np.isfinite(time)).any():
+        raise refusal(table.place(int(rows[lacking.argmax()])), "this row has no time", "fill it in")
+    order = np.lexsort((time, population.trajectory[rows]))
+    return Points(population, rows[order], population.trajectory[rows[order]], time[order], values[order])
+
+
+def lay_out(points: Points, need: Need, study: Study, described: VirtualPatients, interpolate: bool) -> Layout:
+    """Outcomes over time. The columns are the study's times, or the population's if those are fewer."""
+    _refuse_repeats(points)
+    known = np.unique(points.time)
+    wanted = _snap(_times_wanted(points, known, need, study, described), known)
+    grid = np.unique(wanted)
+    if interpolate and len(known) < len(grid) and known[0] <= grid[0] and grid[-1] <= known[-1]:
+        grid = known
+    count = len(points.population.patient)
+    if count * len(grid) > MOST_VALUES:
+        cause = f"{count:,} trajectories at {len(grid):,} different times are over {MOST_VALUES:,} values"
+        raise refusal(described.place("times"), cause, "export all patients at the same times, or use nominal times")
+    left = np.searchsorted(grid, wanted, "right") - 1
+    fraction = (wanted - grid[left]) / np.diff(grid, append=np.inf)[left]
+    layout = Layout(need.rows, _on_grid(points, known, grid, interpolate), left, fraction)
+    _require_values(layout, wanted, points, need, described)
+    return layout
+
+
+def _refuse_repeats(points: Points) -> None:
+    repeated = (np.diff(points.trajectory) == 0) & (np.diff(points.time) == 0)
+    if not repeated.any():
+        return
+    at, table = int(repeated.argmax()), points.population.table
+    pair = table.take(points.rows[at : at + 2])
+    differing = [name for name in pair.columns if len(set(pair.text(name))) > 1]
+    when = f" at time {number_text(points.time[at])}" if table.find("time") else ""
+    raise refusal(
+        pair.place(1),
+        f"{points.population.name(points.trajectory[at])} has a second value{when}, after {pair.place(0)}"
+        + (f"; the rows differ in {', '.join(differing[:10])}" if differing else ""),
+        "put the column that tells them apart under match, ensemble or columns, or remove one row",
+    )
+
+
+def _times_wanted(
+    points: Points, known: np.ndarray, need: Need, study: Study, described: VirtualPatients
+) -> np.ndarray:
+    """Where one table has no time, the other may have one time only."""
+    wanted, table = study.row_time[need.rows], points.population.table
+    if table.find("time") and study.table.find("time"):
+        return wanted
+    if len(known) > 1:
+        cause = f"the population has {need.endpoint} at {len(known)} times, and the study has no time"
+        raise refusal(described.place("path"), cause, "give the study a time column, or data.times")
+    visits = np.unique(np.column_stack([study.row_subject[need.rows], need.group, wanted]), axis=0)
+    if len(np.unique(visits[:, :2], axis=0)) < len(visits):
+        cause = f"subjects have {need.endpoint} at several times, and {table.files[0]} has no time"
+        raise refusal(described.place("path"), cause, "name its time column under columns, or its pattern under wide")
+    return np.full(len(wanted), known[0])
+
+
+def _snap(times: np.ndarray, known: np.ndarray) -> np.ndarray:
+    nearest = known[np.searchsorted((known[:-1] + known[1:]) / 2, times)]
+    return np.where(np.isclose(times, nearest, SAME_TIME, 0), nearest, times)
+
+
+def _on_grid(points: Points, known: np.ndarray, grid: np.ndarray, interpolate: bool) -> np.ndarray:
+    """[trajectory, grid]; NaN where a trajectory has no value."""
+    everyone = np.arange(len(points.population.patient))
+    ticks = np.union1d(known, grid)
+    keys = points.trajectory * len(ticks) + np.searchsorted(ticks, points.time)
+    values = np.empty((len(everyone), len(grid)))
+    for column, time in enumerate(grid):
+        key = everyone * len(ticks) + np.searchsorted(ticks, time)
+        after = np.searchsorted(keys, key).clip(max=len(keys) - 1)
+        between = _between(points, everyone, after, time) if interpolate else np.nan
+        values[:, column] = np.where(keys[after] == key, points.value[after], between)
+    return values
+
+
+def _between(points: Points, trajectory: np.ndarray, after: np.ndarray, time: float) -> np.ndarray:
+    start, end = points.time[after - 1], points.time[after]
+    own = (points.trajectory[after - 1] == trajectory) & (points.trajectory[after] == trajectory)
+    fraction = (time - start) / np.where(own & (start < time) & (time < end), end - start, np.nan)
+    return points.value[after - 1] + fraction * (points.value[after] - points.value[after - 1])
+
+
+def _require_values(layout: Layout, times: np.ndarray, points: Points, need: Need, described: VirtualPatients) -> None:
+    group, gaps = points.population.group, np.isnan(layout.values) & need.drawn[:, None]
+    has_gap = np.zeros((need.group.max() + 1, gaps.shape[1]), bool)
+    for it in np.unique(need.group) if gaps.any() else ():
+        has_gap[it] = gaps[group == it].any(axis=0)
+    right = layout.left + (layout.fraction > 0)
+    if (lacking := has_gap[need.group, layout.left] | has_gap[need.group, right]).any():
+        row = int(lacking.argmax())
+        without = (group == need.group[row]) & (gaps[:, layout.left[row]] | gaps[:, right[row]])
+        raise _no_value(points, need.endpoint, int(without.argmax()), times[row], int(without.sum()), described)
+
+
+def _no_value(
+    points: Points, endpoint: str, trajectory: int, time: float, count: int, described: VirtualPatients
+) -> InputError:
+    own, population = points.time[points.trajectory == trajectory], points.population
+    who = population.name(trajectory) + (f" (and {count - 1:,} more)" if count > 1 else "")
+    place, when = population.first_rows.place(trajectory), f"time {number_text(time)}"
+    if not len(own):
+        return refusal(place, f"{who} has no value of {endpoint}", "simulate it again, or give it a weight of 0")
+    if own[0] < time < own[-1]:
+        fix = "export that time" + (", or set times: interpolate" if described.times == "exact" else "")
+        return refusal(place, f"the study has {endpoint} at {when}, where {who} has no value", fix)
+    return refusal(
+        place,
+        f"the study has {endpoint} at {when}, outside the trajectory of {who}, which runs from "
+        f"{number_text(own[0])} to {number_text(own[-1])}",
+        "nothing is extrapolated: check the units, simulate for longer, or drop that time with data.where",
+    )
+
+
+def lay_out_events(points: Points, need: Need, study: Study) -> Layout:
+    """A column for each occurrence. A patient without the event must have been followed as long as the subjects."""
+    assert study.events is not None
+    population, occurrence = points.population, study.events.occurrence[need.rows]
+    if not population.table.find("time"):
+        cause = f"{need.endpoint} is an event, so the population needs a time column"
+        raise refusal(population.table.place(0), cause, "name it under virtual_patients.columns.time")
+    trajectory, time = points.trajectory[points.value == 1], points.time[points.value == 1]
+    rank = np.arange(len(trajectory)) - np.searchsorted(trajectory, trajectory)
+    values = np.full((len(population.patient), occurrence.max()), np.inf)
+    asked = rank < values.shape[1]
+    values[trajectory[asked], rank[asked]] = time[asked]
+    followed, needed = np.full(len(values), -np.inf), np.full(population.group.max() + 1, -np.inf)
+    np.maximum.at(followed, points.trajectory, points.time)
+    np.maximum.at(needed, need.group, study.events.end[need.rows])
+    if (short := need.drawn & np.isinf(values[:, -1]) & (followed < needed[population.group])).any():
+        at = int(short.argmax())
+        until = f"ends at time {number_text(followed[at])}" if np.isfinite(followed[at]) else "has no row"
+        raise refusal(
+            population.first_rows.place(at),
+            f"subjects are followed for {need.endpoint} to time {number_text(needed[population.group[at]])}, outside "
+            f"the trajectory of {population.name(at)}, which {until}",
+            "end each trajectory with a row of dv 0 at the end of follow-up, or shorten follow_up",
+        )
+    return Layout(need.rows, values, occurrence - 1, np.zeros(len(need.rows)))
