@@ -116,6 +116,7 @@ class CheckResult:
     residuals: Residuals | None = None
     left_out: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()
+    pooled_points: Points | None = None  # for the pooled panel, where correction or bins make them differ
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from ppcheck.data.quantiles import quantiles
-from ppcheck.data.table import Table, level_key, number_text
+from ppcheck.data.table import Table, distinct_cells, level_key, number_text
 from ppcheck.errors import refusal
 from ppcheck.spec.check import Stratifier
 
@@ -29,7 +29,7 @@ class Groups:
         if self.cuts is not None:
             return cut(table.numbers(self.by), self.cuts)
         group_of = {level_key(level): group for group, level in enumerate(self.levels or ())}
-        distinct, index = np.unique(_level_text(table, self.by), return_inverse=True)
+        distinct, index = distinct_cells(_level_text(table, self.by))
         return np.array([group_of.get(level_key(cell), NO_GROUP) for cell in distinct.tolist()], dtype=int)[index]
 
 
@@ -50,17 +50,19 @@ def groups_of(stratifier: Stratifier, table: Table, subject: np.ndarray) -> Grou
         return groups_at(stratifier, _quantile_cuts(stratifier, distinct[:, 1]))
     levels = stratifier.levels or _levels_found(stratifier, table)
     definitions = tuple(f"{stratifier.by} is {level}" for level in levels)
-    return Groups(stratifier.by, _labels(stratifier, levels), definitions, levels=levels)
+    return Groups(stratifier.by, labels_of(stratifier, levels), definitions, levels=levels)
 
 
 def groups_at(stratifier: Stratifier, cuts: np.ndarray) -> Groups:
     by, texts = stratifier.by, [number_text(float(f"{it:.10g}")) for it in cuts]
     ranges = [f"(-inf, {texts[0]})", *(f"[{low}, {high})" for low, high in pairwise([*texts, "inf"]))]
     between = (f"{low} <= {by} < {high}" for low, high in pairwise(texts))
-    return Groups(by, _labels(stratifier, ranges), (f"{by} < {texts[0]}", *between, f"{by} >= {texts[-1]}"), cuts=cuts)
+    return Groups(
+        by, labels_of(stratifier, ranges), (f"{by} < {texts[0]}", *between, f"{by} >= {texts[-1]}"), cuts=cuts
+    )
 
 
-def _labels(stratifier: Stratifier, plain: Sequence[str]) -> tuple[str, ...]:
+def labels_of(stratifier: Stratifier, plain: Sequence[str]) -> tuple[str, ...]:
     if stratifier.labels is None:
         return tuple(plain)
     if len(stratifier.labels) != len(plain):

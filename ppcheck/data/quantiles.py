@@ -17,7 +17,7 @@ def sorted_quantiles(
     A weight says how many times its value counts: at least 1, and 0 for NaN.
     """
     if not ordered.shape[-1]:
-        return np.full((*ordered.shape[:-1], len(probabilities)), np.nan)
+        return np.full((*ordered.shape[:-1], np.shape(probabilities)[-1]), np.nan)
     last = np.maximum(ordered.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True) - 1, 0)
     if weights is None:
         position = last * np.asarray(probabilities)

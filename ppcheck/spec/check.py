@@ -1,12 +1,16 @@
 """A check: which observations, in which strata and bins, summarised how."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from ppcheck import limits
+from ppcheck.errors import Place
+from ppcheck.expressions.parse import parse
+from ppcheck.expressions.tree import names_in
+from ppcheck.spec.document import PlacedDict
 from ppcheck.spec.section import (
     AnyCase,
     Edges,
@@ -49,6 +53,12 @@ class Stratifier(Section):
         if isinstance(self.quantiles, int):
             return tuple(group / self.quantiles for group in range(1, self.quantiles))
         return self.quantiles or ()
+
+    def written_at(self, place: Place) -> Self:
+        """One that was written as a bare name does not know its line by itself."""
+        placed = self.model_copy()
+        placed._written = self._written or PlacedDict(place)
+        return placed
 
 
 def _short_for(key: str, section: type[Section]) -> BeforeValidator:
@@ -149,3 +159,21 @@ class Check(Section):
         _require_distinct((it.name for it in self.summaries or ()), "summaries")
         _require_distinct((f"{it.stratum}: {it.of} - {it.versus}" for it in self.contrasts), "contrasts")
         return self
+
+    @property
+    def is_per_subject(self) -> bool:
+        return self.per_subject not in (None, "none")
+
+    def expressions(self) -> Iterator[tuple[str, Place]]:
+        if self.where:
+            yield self.where, self.place("where")
+        yield self.response, self.place("response")
+        yield from ((it.rate, it.place("rate")) for it in self.summaries or () if it.rate)
+
+    def names_read(self) -> Iterator[tuple[str, Place]]:
+        """The columns and other names that decide this check's values or membership, and where each is written."""
+        for text, place in self.expressions():
+            yield from ((name, place) for name in names_in(parse(text)))
+        yield from ((it.by, self.place("strata", index)) for index, it in enumerate(self.strata))
+        if self.bins:
+            yield self.bins.by, self.bins.place("by")

@@ -1,0 +1,130 @@
+"""A check's result, from the summaries of the observed data and of any replicates."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ppcheck.checks.cells import Facts, cells_of, lines_of, slots_of, table_values
+from ppcheck.checks.check_plan import CheckPlan
+from ppcheck.checks.drawables import curves, drawn_limits, points
+from ppcheck.checks.intervals import band
+from ppcheck.checks.reduction import Reduced, joined, reduce_check
+from ppcheck.checks.responses import UNDEFINED, UNLISTED, Responses
+from ppcheck.checks.results import CheckResult, Stratum
+from ppcheck.checks.selection import count_left_out, merged
+from ppcheck.checks.shapes import Reference
+from ppcheck.checks.sizes import panel_sizes, rows_behind, subjects_in
+from ppcheck.data.censoring import LIMIT_KEYS
+from ppcheck.data.study import LeftOut, Study
+from ppcheck.data.table import number_text
+from ppcheck.spec.root import Spec
+
+LOSSES = {
+    UNDEFINED: "The response is undefined for {:,} simulated value(s), which take no part in the bands.",
+    UNLISTED: "{:,} simulated value(s) belong to subjects whose baseline is none of the levels, and take no part.",
+}
+
+
+def describe(
+    plan: CheckPlan,
+    spec: Spec,
+    study: Study,
+    simulated: Sequence[Reduced] = (),
+    references: Sequence[Reference] = (),
+    published: np.ndarray | None = None,
+) -> tuple[CheckResult, np.ndarray]:
+    """With the values [data set, cell], the observed data first."""
+    design, observed = plan.design, Responses(plan.design, study.observed)
+    reduced = joined([reduce_check(plan, study, observed, references), *simulated])
+    lines, slots, moved = lines_of(plan, reduced), slots_of(plan), None
+    if design.selection.has_outcomes and not plan.has("proportion") and _has_limits(plan):
+        further_out = reduce_check(plan, study, Responses(design, study.observed, further_out=True), references)
+        moved = table_values(slots, lines, further_out)[0][0]
+    strata, overlaps = zip(*_strata(plan, observed, reduced), strict=True)
+    facts = Facts(observed, strata, np.array(overlaps), _is_clustered(spec), moved, published)
+    cells, values = cells_of(slots, lines, reduced, facts)
+    by_stratum, pooled_points = points(plan, observed)
+    uses_baseline = plan.rule and (design.selection.baseline or not plan.rule.is_joint)
+    result = CheckResult(
+        name=plan.name,
+        check=plan.check,
+        endpoint_name=design.selection.endpoint,
+        endpoint=study.endpoints[design.selection.endpoint],
+        strata=strata,
+        summaries={line.name: line.measure.kind for line in lines},
+        cells=cells,
+        x_name="time" if plan.survival else design.bins and (plan.check.plot.x or design.bins.by),
+        baseline_mode=plan.rule.declared.mode if plan.rule and uses_baseline else None,
+        exploratory=plan.check.exploratory,
+        limits=drawn_limits(plan),
+        points=by_stratum,
+        pooled_points=pooled_points,
+        curves=tuple(curves(plan, strata, reduced, references)) if simulated else (),
+        left_out=_left_out(plan, observed),
+        notes=tuple(_notes(plan, study, simulated)),
+    )
+    return result, values
+
+
+def _has_limits(plan: CheckPlan) -> bool:
+    selection = plan.design.selection
+    return bool(selection.assay.limits or (selection.baseline and selection.baseline.assay.limits))
+
+
+def _is_clustered(spec: Spec) -> bool:
+    """Whether subjects share a random effect, such as that of their site."""
+    effects = spec.simulation.model.random.values() if spec.simulation.model else ()
+    subject = {"id", (spec.data.columns.id or "id").casefold()}
+    return any(subject.isdisjoint(name.casefold() for name in effect.per) for effect in effects)
+
+
+def _strata(plan: CheckPlan, observed: Responses, reduced: Reduced) -> Iterator[tuple[Stratum, bool]]:
+    """Each, and whether it is a contrast with subjects on both sides."""
+    strata, (subjects, observations) = plan.design.strata, panel_sizes(plan, observed)
+    ranges = band(reduced.sizes[1:].astype(float), plan.check.interval)
+    rows = {layer.first_panel: rows_behind(observed, layer) for layer in plan.layers}
+    for panel in plan.panels:
+        key, spot = panel.key, plan.spots[panel.key]
+        size = int(subjects[spot.index]), int(observations[spot.index])
+        if panel.versus is None:
+            varies = spot.layer.level is not None and len(reduced.sizes) > 1
+            simulated = (float(ranges[0, spot.index]), float(ranges[2, spot.index])) if varies else None
+            kind = "pooled" if key == strata.pooled else "stratum"
+            yield Stratum(strata.label(key), kind, strata.levels(key), strata.definition(key), *size, simulated), False
+            continue
+        other = plan.spots[panel.versus]
+        everyone = len(np.union1d(*(subjects_in(it, rows[it.layer.first_panel]) for it in (spot, other))))
+        one, another = strata.levels(key), strata.levels(panel.versus)
+        contrast = Stratum(
+            label=f"{strata.label(key)} - {strata.label(panel.versus)}",
+            kind="contrast",
+            levels={by: level if level == another[by] else f"{level} - {another[by]}" for by, level in one.items()},
+            definition=f"({strata.definition(key)}) less ({strata.definition(panel.versus)})",
+            n_subjects=everyone,
+            n_observations=size[1] + int(observations[other.index]),
+        )
+        yield contrast, everyone < size[0] + subjects[other.index]
+
+
+def _left_out(plan: CheckPlan, observed: Responses) -> tuple[LeftOut, ...]:
+    selection = plan.design.selection
+    left_out = selection.left_out
+    for reason, before, after in observed.losses(plan.pooled):
+        left_out += count_left_out(reason, selection.subject, before[0], after[0])
+    return merged(left_out)
+
+
+def _notes(plan: CheckPlan, study: Study, simulated: Sequence[Reduced]) -> Iterator[str]:
+    design, endpoint = plan.design, study.endpoints[plan.design.selection.endpoint]
+    for side, limit in design.selection.assay.limits.items():
+        if getattr(endpoint, LIMIT_KEYS[side]) is None:
+            yield f"The {LIMIT_KEYS[side]} is taken to be {number_text(limit[0])}, the DV of the censored rows."
+    if design.correction and (count := int((design.correction.uncorrected & design.selection.seen).sum())):
+        yield f"{count:,} row(s) have PRED at the floor of {design.correction.floor:g}, and stay uncorrected."
+    if design.bins and isinstance(design.bins.count, int) and len(design.binning) < design.bins.count:
+        yield f"Tied values of {design.bins.by} stay together, which leaves {len(design.binning)} bin(s)."
+    if plan.rule and plan.rule.is_joint and design.selection.baseline and "residuals" in plan.check.views:
+        yield "Residuals are not drawn against a joint baseline: a correct model would show a trend there."
+    for reason, sentence in LOSSES.items():
+        if count := sum(part.lost[reason] for part in simulated):
+            yield sentence.format(count)

@@ -1,0 +1,88 @@
+"""All of a spec's checks, resolved and tested against the study and the source before anything is simulated."""
+
+from dataclasses import dataclass
+
+from ppcheck import limits
+from ppcheck.checks.baseline_use import check_source
+from ppcheck.checks.check_plan import CheckPlan, plan_check
+from ppcheck.checks.criteria import validate_criteria
+from ppcheck.checks.describe import describe
+from ppcheck.checks.distributions import GRID_POINTS, MOST_BARS, SKETCH_POINTS
+from ppcheck.checks.published import published_figures
+from ppcheck.checks.results import CheckResult
+from ppcheck.checks.shapes import needs_first_pass
+from ppcheck.data.baseline import BaselineRule, rules_in_use
+from ppcheck.data.study import Study
+from ppcheck.errors import Problems, refusal
+from ppcheck.sources.base import Source, SourceFacts
+from ppcheck.spec.root import Spec
+
+
+@dataclass(frozen=True)
+class Plan:
+    spec: Spec
+    study: Study
+    facts: SourceFacts
+    checks: tuple[CheckPlan, ...]
+    baselines: tuple[BaselineRule, ...]
+
+
+def plan_checks(spec: Spec, study: Study, source: Source | None, problems: Problems) -> Plan:
+    """Adds what is wrong to `problems`, and leaves out the checks concerned.
+
+    Without a source, as when the model has problems of its own, all that does not need one is still tested.
+    """
+    rules, checks, previews = {}, [], []
+    facts = source.facts if source else SourceFacts("", ())
+    with problems.gather():
+        rules = rules_in_use(spec, study)
+        if source:
+            check_source(facts, study, spec, rules)
+    typical = source.typical() if source and any(it.correction for it in spec.checks.values()) else None
+    for name, check in spec.checks.items():
+        with problems.gather():
+            testable = check if source else check.model_copy(update={"correction": None})
+            planned = plan_check(name, testable, typical, spec, study, rules)
+            _require_simulated(planned, facts)
+            previews.append(describe(planned, spec, study)[0])
+            checks.append(planned)
+    plan = Plan(spec, study, facts, tuple(checks), tuple(rules.values()))
+    with problems.gather():
+        require_room(plan, (source and source.count) or 1)
+    validate_criteria(spec, previews, source.count if source else None, problems)
+    # Levels that only the replicates will show may yet match a published figure.
+    if spec.data.observed and len(checks) == len(spec.checks) and not any(it.has("proportion") for it in checks):
+        with problems.gather():
+            published_figures(spec.data, previews)
+    return plan
+
+
+def _require_simulated(plan: CheckPlan, facts: SourceFacts) -> None:
+    selection = plan.design.selection
+    joint = [selection.baseline.endpoint] if selection.baseline and selection.baseline.is_joint else []
+    for endpoint in (selection.endpoint, *joint):
+        if endpoint in facts.unsimulated:
+            cause = f"the check needs simulated values of {endpoint}, and the source of replicates gives none"
+            raise refusal(plan.check.place("endpoint"), cause, "add that endpoint to the model, or check another")
+
+
+def preview(plan: Plan) -> tuple[CheckResult, ...]:
+    """Strata, bins and sizes, with no simulated figures."""
+    return tuple(describe(check, plan.spec, plan.study)[0] for check in plan.checks)
+
+
+def require_room(plan: Plan, replicates: int) -> None:
+    cells = sum(check.cell_count for check in plan.checks)
+    if cells > limits.CELLS:
+        cause = f"the checks have {cells:,} cells, and a run may have {limits.CELLS:,}"
+        raise refusal(plan.spec.place("checks"), cause, "use fewer strata, bins or summaries, or split the spec")
+    if (values := replicates * sum(map(_values_a_replicate, plan.checks))) > limits.CELL_VALUES:
+        cause = f"{replicates:,} replicates would keep {values:,} summaries, and a run may keep {limits.CELL_VALUES:,}"
+        raise refusal(plan.spec.simulation.place("replicates"), cause, "use fewer replicates, strata, bins or views")
+
+
+def _values_a_replicate(check: CheckPlan) -> int:
+    points = {"ecdf": 2 * GRID_POINTS, "histogram": MOST_BARS}
+    per_cell = len(check.survival.curve) if check.survival else SKETCH_POINTS * needs_first_pass(check)
+    per_cell += sum(points.get(view, 0) for view in check.check.views)
+    return check.cell_count + per_cell * sum(layer.partition.size for layer in check.layers)
