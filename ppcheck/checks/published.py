@@ -99,4 +99,13 @@ def _check_value(check: CheckResult, cell: Cell, value: float, place: Place) -> 
 
 
 def _fill_contrasts(check: CheckResult, figures: np.ndarray) -> None:
-    pass
+    """Only where both sides are strata of the table, and the difference itself is not published."""
+    first_cell = {label: next(cells)[0] for label, cells in groupby(enumerate(check.cells), lambda it: it[1].stratum)}
+    for stratum in check.strata:
+        label = stratum.label
+        splits = [(label[: dash.start()], label[dash.end() :]) for dash in re.finditer(" - ", label)]
+        sides = next((it for it in splits if set(it) <= first_cell.keys()), None)
+        if stratum.kind == "contrast" and sides:
+            count = sum(cell.stratum == label for cell in check.cells)
+            own, of, versus = (figures[first_cell[it] : first_cell[it] + count] for it in (label, *sides))
+            np.copyto(own, of - versus, where=np.isnan(own))

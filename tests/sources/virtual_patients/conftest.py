@@ -1,0 +1,33 @@
+import pandas as pd
+import pytest
+import yaml
+
+from ppcheck.data.baseline import apply_baseline
+from ppcheck.data.load import load_study
+from ppcheck.errors import Problems
+from ppcheck.model.build import build_model
+from ppcheck.sources.eligibility import with_eligibility
+from ppcheck.sources.virtual_patients import open_virtual_patients
+from ppcheck.spec.load import load_spec
+
+
+@pytest.fixture
+def source(tmp_path):
+    """Opens a population and a trial, each given as columns. Other keywords go under virtual_patients."""
+
+    def open_source(population, trial, spec=None, model=None, **described):
+        pd.DataFrame(population).to_csv(tmp_path / "vpop.csv", index=False)
+        pd.DataFrame(trial).to_csv(tmp_path / "trial.csv", index=False)
+        document = dict(spec or {})
+        document["data"] = {"path": "trial.csv", **document.get("data", {})}
+        described = {"path": "vpop.csv", "error": "none", **described}
+        document["simulation"] = {"virtual_patients": described, **({"model": model} if model else {})}
+        (tmp_path / "spec.yaml").write_text(yaml.safe_dump(document, sort_keys=False))
+        problems = Problems()
+        spec = load_spec(tmp_path / "spec.yaml", problems).spec
+        study = apply_baseline(spec, load_study(spec, problems), problems)
+        built = model and build_model(spec.simulation.model, problems)
+        problems.raise_if_any()
+        return with_eligibility(open_virtual_patients(spec, study, built), spec, study)
+
+    return open_source

@@ -1,0 +1,141 @@
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from ppcheck.errors import InputError, Problems
+from ppcheck.freezing import freeze, verify
+from ppcheck.sources.base import SourceFacts
+from ppcheck.spec.load import load_spec
+
+FROZEN_ON = "2027-01-02"
+COHORTS = "cohorts: [{n: 20, arm: A, age: 50}]"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """A plan that an earlier release froze, in another place."""
+    return Path(shutil.copytree(Path(__file__).parent / "frozen" / "version_1", tmp_path / "moved"))
+
+
+def opened(folder):
+    problems = Problems()
+    loaded = load_spec(folder / "plan.yaml", problems)
+    problems.raise_if_any()
+    return loaded, SourceFacts("virtual_patients", (), files=tuple(folder.glob("*.csv")))
+
+
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+def test_a_version_1_lock_still_opens(folder):
+    loaded, facts = opened(folder)
+    assert verify(loaded, facts) == (loaded.spec, FROZEN_ON)
+
+
+def test_without_a_lock_nothing_is_frozen_until_freeze(folder):
+    (folder / "plan.lock").unlink()
+    assert verify(*opened(folder))[1] is None
+    assert freeze(*opened(folder)) == folder / "plan.lock"
+    assert verify(*opened(folder))[1] == datetime.now(UTC).date().isoformat()
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("A frozen plan", "Another title"),
+        ("  main:\n", "  main:  # a comment\n    plot: {y: log}\n"),
+        ("seed: 7", "replicates: 1000\n  seed: 7"),
+        (COHORTS, COHORTS + "\n  observed: paper.txt"),
+        (COHORTS, "path: trial.txt\n  columns: {dv: size}"),
+    ],
+)
+def test_what_may_change(folder, old, new):
+    edit(folder / "plan.yaml", old, new)
+    assert verify(*opened(folder))[1] == FROZEN_ON
+
+
+def test_a_file_may_be_renamed(folder):
+    (folder / "vpop.csv").rename(folder / "final.csv")
+    edit(folder / "plan.yaml", "vpop.csv", "final.csv")
+    assert verify(*opened(folder))[1] == FROZEN_ON
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("seed: 7", "seed: 8", "plan.yaml:15: simulation.seed changed from 7 to 8"),
+        ("  seed: 7\n", "", "simulation.seed changed from 7 to 1"),
+        ("v: 10", "v: 11", "simulation.model.parameters.v changed from 10.0 to 11.0"),
+        ("dv > 2", "dv > 3", "checks.main.summaries.1.rate changed from dv > 2 to dv > 3"),
+        ("[mean, ", "[", r"summaries changed from \[mean, high\] to \[high\]"),
+        ("10%", "20%", "criteria.tolerance.0.within changed from 10% to 20%"),
+        ("  main:\n", "  main:\n    exploratory: true\n", "checks.main.exploratory changed"),
+        ("  main:\n", "  other:\n", "checks.main was removed"),
+        ("  main:\n", "  main:\n    where: time > 1\n", "checks.main.where was added"),
+        (">= 18", ">= 21", "data.where changed"),
+        ("n: 20", "n: 10", "data.cohorts.0.n changed from 20 to 10"),
+        (COHORTS, "path: trial.txt\n  columns: {sampling_weight: w}", "sampling_weight was added"),
+        ("{k: 1, v: 10}", "{v: 10, k: 1}", "simulation.model has its entries in another order"),
+    ],
+)
+def test_every_other_change_is_named(folder, old, new, message):
+    edit(folder / "plan.yaml", old, new)
+    with pytest.raises(InputError, match=message):
+        verify(*opened(folder))
+
+
+def test_all_changes_are_named_at_once(folder):
+    edit(folder / "plan.yaml", "seed: 7", "seed: 8")
+    edit(folder / "vpop.csv", "0.5", "0.6")
+    with pytest.raises(InputError, match=r"(?s)simulation.seed.*the content of vpop.csv changed"):
+        verify(*opened(folder))
+
+
+def test_an_added_check_is_exploratory_and_cannot_be_frozen_afterwards(folder):
+    edit(folder / "plan.yaml", "checks:\n", "checks:\n  late: {exploratory: false}\n")
+    spec, _ = verify(*opened(folder))
+    assert {name: it.exploratory for name, it in spec.checks.items()} == {"late": True, "main": False}
+    assert spec.checks["late"].place().line == 17
+    with pytest.raises(InputError, match="without the check late"):
+        freeze(*opened(folder))
+
+
+def test_freezing_again_never_rewrites_the_lock(folder):
+    edit(folder / "plan.lock", FROZEN_ON, "2020-02-02")
+    before = (folder / "plan.lock").read_bytes()
+    freeze(*opened(folder))
+    edit(folder / "plan.yaml", "seed: 7", "seed: 8")
+    with pytest.raises(InputError, match="seed"):
+        freeze(*opened(folder))
+    assert (folder / "plan.lock").read_bytes() == before
+
+
+def test_a_key_that_the_lock_predates_is_no_change_until_it_is_set(folder):
+    lock = json.loads((folder / "plan.lock").read_text())
+    del lock["plan"]["checks"]["main"]["interval"]
+    (folder / "plan.lock").write_text(json.dumps(lock))
+    assert verify(*opened(folder))[1] == FROZEN_ON
+    edit(folder / "plan.yaml", "  main:\n", "  main:\n    interval: 0.99\n")
+    with pytest.raises(InputError, match="interval was added"):
+        verify(*opened(folder))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "damaged"),
+        (b"[1]", "damaged"),
+        (b"\xff\x00\xfe", "damaged"),
+        (b'{"version": 1}', "damaged"),
+        (b'{"version": 2}', "newer"),
+    ],
+)
+def test_an_unreadable_lock_is_refused_not_ignored(folder, content, message):
+    (folder / "plan.lock").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        verify(*opened(folder))
