@@ -13,7 +13,7 @@ from ppcheck.report.folder import replace_file, writing
 from ppcheck.report.run import Outcome
 from ppcheck.report.spreadsheet import csv_bytes
 from ppcheck.report.tables import columns_of
-from ppcheck.report.text import counted
+from ppcheck.words import counted
 
 COLUMNS = (
     *("spec", "status", "message", "title", "folder", "replicates", "cells", "outside", "strong_findings"),

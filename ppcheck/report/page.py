@@ -11,7 +11,7 @@ from ppcheck.report.markup import Grid, render
 from ppcheck.report.record import resolved_spec, versions
 from ppcheck.report.run import Run
 from ppcheck.report.tables import cell_notes
-from ppcheck.report.text import counted, number
+from ppcheck.words import counted, number
 
 MOST_ROWS = 2_000  # of a table; a browser labours beyond that, and the CSV files have them all
 SOURCES = {

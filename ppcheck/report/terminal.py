@@ -8,7 +8,8 @@ from ppcheck.checks.results import CheckResult, Results
 from ppcheck.data.study import Study
 from ppcheck.report import wording
 from ppcheck.report.run import Run
-from ppcheck.report.text import counted, number, printable
+from ppcheck.report.text import printable
+from ppcheck.words import counted, number
 
 WIDTH = 100
 MOST_FINDINGS = 5

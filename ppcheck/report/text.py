@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from math import isnan
 
 # Controls act on a terminal, direction overrides disguise text, and the rest cannot be written as UTF-8 or XML.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
@@ -21,20 +20,8 @@ def printable_lines(text: str) -> str:
     return "\n".join(map(printable, text.split("\n")))
 
 
-def number(value: float, digits: int = 3) -> str:
-    """Rounded for reading; empty if undefined."""
-    if isnan(value):
-        return ""
-    rounded = f"{value + 0.0:.{digits}g}"
-    return f"{value:.0f}" if "e+" in rounded and abs(value) < 1e9 else rounded
-
-
 def percent(share: float) -> str:
     return f"{100 * share:.6g}%"
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def listed(words: Sequence[str]) -> str:

@@ -4,8 +4,9 @@ from collections.abc import Iterable
 
 from ppcheck.checks.results import Cell, CheckResult, Finding, Results, Stratum
 from ppcheck.data.study import LeftOut
-from ppcheck.report.text import counted, listed, number
+from ppcheck.report.text import listed
 from ppcheck.sources.base import SourceFacts
+from ppcheck.words import counted, number
 
 NO_FINDINGS = (
     "No strong findings: no pattern stands out from what the model itself produces by chance. This does not prove "

@@ -5,11 +5,26 @@ from collections.abc import Iterator
 import numpy as np
 
 from ppcheck.report import wording
-from ppcheck.report.figures import labels
 from ppcheck.report.figures.marks import MOST_POINTS, Subject
 from ppcheck.report.figures.residuals import MOST_INDIVIDUALS, profiles
 from ppcheck.report.run import Run
-from ppcheck.report.text import counted, percent, sentence
+from ppcheck.report.text import percent, sentence
+from ppcheck.words import counted
+
+ROW_VIEWS = ("residuals", "individuals")
+READINGS = {
+    "": "Shaded: {interval} of each summary, from {replicates} of the study. Coloured line: the median of the "
+    "replicates' own summaries, not a summary of all replicates pooled.",
+    "ks": "Shaded: {interval} of a data set's distance from the distribution of all {replicates} together. This is a "
+    "supplement: it says neither where nor which way they differ, and only a large distance suggests misfit.",
+    "ecdf": "Shaded: {interval} of the distribution function, from {replicates} of the study.",
+    "histogram": "Shaded: {interval} of each bar, from {replicates} of the study.",
+    "residuals": "pd is the share of {replicates} below an observation; NPDE is its normal score after decorrelation "
+    "within the subject. Under a correct model pd is uniform and NPDE standard normal, with no trend. The prediction "
+    "is the mean of the replicates.",
+    "individuals": "Shaded: {interval} of each observation, for any subject with this design and these covariates; "
+    "it is not an individual fit. The run has {replicates}.",
+}
 
 
 def caption(run: Run, subject: Subject, view: str) -> str:
@@ -19,7 +34,8 @@ def caption(run: Run, subject: Subject, view: str) -> str:
         *_reading(run, subject, view),
         wording.variation(run.source),
         wording.BASELINE_MODES.get(result.baseline_mode or "", ""),
-        *_selection(subject, view),
+        sentence(f"Rows where {result.check.where}") if result.check.where else "",
+        *(_single_rows if view in ROW_VIEWS else _treatment)(subject, view),
         *(_unshown(subject) if not view else ()),
         wording.frozen(run.frozen_on) if run.frozen_on and not result.exploratory else "",
     ]
@@ -29,56 +45,36 @@ def caption(run: Run, subject: Subject, view: str) -> str:
 def _reading(run: Run, subject: Subject, view: str) -> Iterator[str]:
     result = subject.result
     replicates = counted(run.results.replicates, "replicate")
-    interval = f"{percent(result.check.interval)} pointwise predictive interval"
     observed = bool(wording.compared([result]))
-    if view == "residuals":
-        yield (
-            f"pd is the share of {replicates} below an observation; NPDE is its normal score after decorrelation "
-            "within the subject. Under a correct model pd is uniform and NPDE standard normal, with no trend. "
-            "The prediction is the mean of the replicates."
-        )
-        return
-    if not observed:
+    if not observed and view not in ROW_VIEWS:
         yield wording.PREDICTION_ALONE
-    if view == "individuals":
-        yield (
-            f"Shaded: {interval} of each observation, for any subject with this design and these covariates; "
-            f"it is not an individual fit. The run has {replicates}."
-        )
-        return
-    what = {"ecdf": "the distribution function", "histogram": "each bar"}.get(view, "each summary")
-    yield f"Shaded: {interval} of {what}, from {replicates} of the study."
-    if view in ("ecdf", "histogram"):
-        return
-    yield "Thin line: the median of the replicates' own summaries, not a summary of all replicates pooled."
-    if view == "ks":
-        yield (
-            "A supplement: the distance from the distribution of all replicates says neither where nor which way "
-            "they differ, and only a large one suggests misfit."
-        )
-    if observed:
+    yield READINGS[view].format(
+        interval=f"{percent(result.check.interval)} pointwise predictive interval", replicates=replicates
+    )
+    if observed and view in ("", "ks"):
         yield f"A correct model leaves about {percent(1 - result.check.interval)} of summaries outside."
-    if (
-        run.results.envelope_alpha is not None
-        and observed
-        and (subject.show_envelope or any(it.outside_envelope for it in result.cells))
-    ):
-        yield f"It leaves the simultaneous envelope anywhere in at most {percent(run.results.envelope_alpha)} of studies."
+        alpha = run.results.envelope_alpha
+        if alpha is not None and (subject.show_envelope or any(cell.outside_envelope for cell in result.cells)):
+            yield f"The {percent(1 - alpha)} simultaneous envelope allows for the number of summaries."
 
 
-def _selection(subject: Subject, view: str) -> Iterator[str]:
-    check = subject.result.check
-    if check.where:
-        yield sentence(f"Rows where {check.where}")
-    if view == "individuals" and (residuals := subject.result.residuals):
-        if (count := len(profiles(residuals))) > MOST_INDIVIDUALS:
-            yield f"The first {MOST_INDIVIDUALS} of {count:,} subjects are shown."
-    if view in ("residuals", "individuals"):
-        if (residuals := subject.result.residuals) and len(residuals.dv) > MOST_POINTS and view == "residuals":
-            yield f"The points are thinned to about {MOST_POINTS:,}."
-        if residuals and subject.is_log and (count := int(np.sum(residuals.dv <= 0))):
-            yield f"A log axis cannot show {counted(count, 'observation')} at or below zero."
+def _single_rows(subject: Subject, view: str) -> Iterator[str]:
+    if (residuals := subject.result.residuals) is None:
         return
+    if view == "individuals" and (count := len(profiles(residuals))) > MOST_INDIVIDUALS:
+        yield f"The first {MOST_INDIVIDUALS} of {count:,} subjects are shown."
+    if view == "residuals" and len(residuals.dv) > MOST_POINTS:
+        yield f"Points are thinned to about {MOST_POINTS:,} a panel."
+    yield from _not_on_log_axis(subject, residuals.dv)
+
+
+def _not_on_log_axis(subject: Subject, values: np.ndarray) -> Iterator[str]:
+    if subject.is_log and (count := int(np.sum(values <= 0))):
+        yield f"The log axis cannot show {counted(count, 'observation')} at or below zero."
+
+
+def _treatment(subject: Subject, view: str) -> Iterator[str]:
+    check = subject.result.check
     if check.correction:
         floor = check.correction.prediction.floor
         yield "Values are prediction-corrected to the median population prediction of their stratum and bin" + (
@@ -86,16 +82,20 @@ def _selection(subject: Subject, view: str) -> Iterator[str]:
         )
     if check.occurrence:
         yield f"Time to event number {check.occurrence}."
+    if view in ("ecdf", "histogram"):
+        return
     if any(it.missing == "nonresponder" for it in check.summaries or ()):
         yield "Subjects without a value count as non-responders."
-    if check.bins and view not in ("ecdf", "histogram"):
+    if check.bins:
         yield from _bins(subject, check.bins.by)
+    if small := sum(0 < cell.n_subjects < check.min_subjects for cell in subject.result.cells):
+        yield f"{small:,} of {len(subject.result.cells):,} summaries rest on fewer than {check.min_subjects} subjects."
 
 
 def _bins(subject: Subject, by: str) -> Iterator[str]:
     result = subject.result
     if subject.is_single_visit:
-        yield f"{labels.x_label(by)}: {', '.join(list(dict.fromkeys(cell.bin for cell in result.cells))[:5])}."
+        yield f"{subject.x_label(by)}: {', '.join(list(dict.fromkeys(cell.bin for cell in result.cells))[:5])}."
     elif by.casefold() != (result.x_name or "").casefold():
         yield f"Bins are by {by}, and placed at their median {result.x_name}."
     elif any(cell.bin_low < cell.bin_high for cell in result.cells):
@@ -105,8 +105,7 @@ def _bins(subject: Subject, by: str) -> Iterator[str]:
 def _unshown(subject: Subject) -> Iterator[str]:
     points = subject.result.points
     if points is not None and subject.has_points:
-        if subject.is_log and (count := int(np.sum(points.y <= 0))):
-            yield f"The log axis cannot show {counted(count, 'observation')} at or below zero."
+        yield from _not_on_log_axis(subject, points.y)
         if len(points.y) > MOST_POINTS:
             yield f"Points are thinned to about {MOST_POINTS:,} a panel; the summaries use them all."
     cells = [cell for it in subject.groups for name in subject.locations for cell in subject.cells(it, name)]

@@ -12,6 +12,7 @@ class Style:
 
     colour: str
     label: str = ""  # its entry in the legend
+    role: int = 0  # its column in the legend
     opacity: float = 1.0
     width: float = 0.0  # of a line; 0 for none
     dashes: tuple[float, ...] = ()
@@ -28,7 +29,6 @@ class Line:
     x: np.ndarray
     y: np.ndarray
     style: Style
-    sets_limits: bool = True
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,7 @@ class Rule:
     value: float
     style: Style
     text: str = ""
+    text_below: bool = False
 
 
 Mark = Line | Area | Rule
@@ -77,7 +78,7 @@ class Panel:
     note: str = ""  # written across the panel
     strips: Sequence["Panel"] = ()  # short panels beneath, on the same x axis
     at_risk: Sequence[tuple[float, str]] = ()  # written beneath the x axis
-    side: Sequence[str] = ()  # written to the right: a heading, then a line for each category of y
+    side: Sequence[Sequence[str]] = ()  # columns to the right: a heading, then a line for each category of y
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,7 @@ class Section:
 @dataclass(frozen=True)
 class Chart:
     view: str  # empty for a check's main figure
+    origin: str  # the spec and the check, in small print above the title
     title: str
     sections: Sequence[Section]
     caption: str

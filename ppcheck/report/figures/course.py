@@ -8,9 +8,10 @@ from itertools import groupby
 import numpy as np
 
 from ppcheck.checks.results import Cell, Stratum
+from ppcheck.report import wording
 from ppcheck.report.figures import labels, styles
 from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, Section, floats
-from ppcheck.report.figures.marks import Subject, column, flags, is_empty, stepped, titles
+from ppcheck.report.figures.marks import Subject, column, flags, is_empty, stepped
 from ppcheck.report.figures.styles import Look
 
 LONE_WIDTH = 0.04  # of the x axis: the least that a lone bin takes
@@ -35,7 +36,7 @@ class Course:
     @cached_property
     def x(self) -> Axis:
         result = self.subject.result
-        label = labels.x_label(result.x_name or "")
+        label = self.subject.x_label(result.x_name or "")
         times = sorted({cell.x for cell in result.cells if cell.at_risk is not None})
         if times and len(times) <= MOST_AT_RISK_TICKS:
             return Axis(label, includes=(0.0,), ticks=tuple(sorted({0.0, *times})))
@@ -69,18 +70,18 @@ class Course:
         further = sorted(centres, key=lambda name: labels.percentile_of(name) is None)[1:]
         rows = [[name for name in subject.locations if name not in further], *([name] for name in further)]
         alone = len(subject.result.summaries) == len(rows[0]) + len(self.strips) + len(subject.of_kind("ks"))
-        y = subject.value_axis()
         for names in rows:
+            y = subject.value_axis()
             looks = subject.looks(names, named=alone)
             panels = [self._value_panel(stratum, looks, y, names is rows[0]) for stratum in subject.groups]
             yield Section(panels, "" if alone else labels.row_heading(subject.result, names))
 
     def _value_panel(self, stratum: Stratum, looks: dict[str, Look], y: Axis, is_first: bool) -> Panel:
         subject = self.subject
-        panel = self.panel(stratum, looks, y)
+        panel, points = self.panel(stratum, looks, y), subject.points(stratum) if is_first else []
         strips = [self.panel(stratum, self._plain(name), axis) for name, axis in self.strips.items() if is_first]
         strips = [replace(strip, marks=[_unlabelled(it) for it in strip.marks], edges=(), note="") for strip in strips]
-        return replace(panel, marks=[*subject.points(stratum), *panel.marks, *subject.limits()], strips=strips)
+        return replace(panel, marks=[*points, *panel.marks, *subject.limits()], strips=strips)
 
     def survival_rows(self) -> Iterator[Section]:
         subject = self.subject
@@ -123,7 +124,7 @@ class Course:
         """Differences all lie about zero, so each summary has its own panel."""
         subject, result = self.subject, self.subject.result
         names = [name for name, kind in result.summaries.items() if kind != "ks"]
-        wanted = {name: f"Difference: {labels.summary_label(result, name)}" for name in names}
+        wanted = {name: labels.difference_label(result, name) for name in names}
         axes = {label: Axis(label) for label in wanted.values()}
         for stratum in subject.contrasts:
             panels = []
@@ -133,7 +134,7 @@ class Course:
                     title = labels.summary_title(result, name)
                     panels.append(Panel(self.x, axes[wanted[name]], marks, title, edges=self._edges(cells)))
             if panels:
-                yield Section(panels, f"Contrast: {stratum.label} ({titles(stratum)['subtitle']})")
+                yield Section(panels, f"Contrast: {stratum.label} ({wording.size(stratum)})")
 
     def _plain(self, summary: str) -> dict[str, Look]:
         return {summary: self.subject.plain_look()}
@@ -149,7 +150,9 @@ class Course:
         series = [(self.subject.cells(stratum, name), look) for name, look in looks.items()]
         marks = [mark for cells, look in series for mark in self.series(cells, look)]
         empty = all(is_empty(cell) for cells, _ in series for cell in cells)
-        return Panel(self.x, y, marks, **titles(stratum), edges=self._edges(series[0][0]), note="No data" * empty)
+        return Panel(
+            self.x, y, marks, **self.subject.titles(stratum), edges=self._edges(series[0][0]), note="No data" * empty
+        )
 
     def _edges(self, cells: Sequence[Cell]) -> list[float]:
         edges = {edge for it in cells if it.bin_low < it.bin_high for edge in (it.bin_low, it.bin_high)}
@@ -164,7 +167,7 @@ class Course:
             return np.append(column(cells, name), np.nan)[order]
 
         yield Area(x, along("lower"), along("upper"), look.band)
-        yield Line(x, along("median"), look.simulated)
+        yield Line(np.where(_is_overhang(order), np.nan, x), along("median"), look.simulated)
         if self.subject.show_envelope:
             yield from (Line(x, along(f"simultaneous_{side}"), look.envelope) for side in ("lower", "upper"))
         places, observed = floats([_place(cell) for cell in cells]), column(cells, "observed")
@@ -195,6 +198,13 @@ class Course:
 
     def _reach(self, edge: float, place: float) -> float:
         return edge if self.has_edges and np.isfinite(edge) else place
+
+
+def _is_overhang(order: np.ndarray) -> np.ndarray:
+    """The corners at a band's outer edges, where a line would suggest a plateau. A lone bin keeps them."""
+    gap = order < 0
+    lone = np.bincount(order[~gap], minlength=1)[order] == 3
+    return (np.roll(gap, 1) | np.roll(gap, -1)) & ~lone
 
 
 def _place(cell: Cell) -> float:

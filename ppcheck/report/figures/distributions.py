@@ -5,7 +5,7 @@ from dataclasses import replace
 from ppcheck.checks.results import Curve
 from ppcheck.report.figures import labels
 from ppcheck.report.figures.chart import Axis, Panel, Section
-from ppcheck.report.figures.marks import Subject, stepped, titles
+from ppcheck.report.figures.marks import Subject, stepped
 
 Y_LABELS = {"ecdf": "Cumulative proportion", "histogram": "Proportion"}
 
@@ -25,10 +25,10 @@ def distribution_sections(subject: Subject, view: str) -> list[Section]:
         panels = []
         for curve in curves:
             marks = [*stepped(curve, subject.plain_look()), *subject.limits("x")]
-            named = titles(strata[curve.stratum], sizes.get((curve.stratum, name)))
+            named = subject.titles(strata[curve.stratum], sizes.get((curve.stratum, name)))
             panels.append(Panel(x, y, marks, **named, note="" if len(curve.x) else "No data"))
         bins = result.check.bins
-        sections.append(Section(panels, f"{labels.x_label(bins.by)} {name}" if bins else ""))
+        sections.append(Section(panels, f"{subject.x_label(bins.by)} {name}" if bins else ""))
     return _side_by_side(sections) if all(len(it.panels) == 1 for it in sections) and len(sections) > 1 else sections
 
 

@@ -16,7 +16,7 @@ TITLE, SUBTITLE, LABEL, TICK = Font(8, bold=True), Font(6.5, colour=GREY), Font(
 FRAME, EDGE, GRID = Style("#333333", width=0.6), Style("#333333", width=0.8), Style("#ECECEC", width=0.5)
 TICK_LENGTH, PAD = 2.5, 2.0
 STRIP_HEIGHT, STRIP_GAP = 42.0, 7.0
-CATEGORY_ROOM, UPWARD_ROOM = 190.0, 80.0  # for the name of a category beside and beneath a panel
+CATEGORY_ROOM, UPWARD_ROOM = 165.0, 80.0  # for the name of a category beside and beneath a panel
 
 Scales = Mapping[Axis, Scale]
 
@@ -31,7 +31,7 @@ def parts(panel: Panel, height: float) -> list[tuple[Panel, float]]:
 
 def room_above(panel: Panel, width: float) -> float:
     title, subtitle = _titles(panel, width)
-    return len(title) * TITLE.leading + len(subtitle) * SUBTITLE.leading + 3
+    return len(title) * TITLE.leading + max(len(subtitle), bool(panel.side and not title)) * SUBTITLE.leading + 3
 
 
 def room_left(panel: Panel, height: float, scales: Scales) -> float:
@@ -43,12 +43,16 @@ def room_left(panel: Panel, height: float, scales: Scales) -> float:
 
 
 def room_right(panel: Panel) -> float:
-    return max(map(TICK.width, panel.side)) + 3 * PAD if panel.side else 0.0
+    return sum(map(_side_width, panel.side))
+
+
+def _side_width(column: Sequence[str]) -> float:
+    return max(SUBTITLE.width(column[0]), *map(TICK.width, column[1:])) + 4 * PAD
 
 
 def row_height(categories: Sequence[str]) -> float:
     """What each category of a y axis needs."""
-    return 5 + TICK.leading * max(len(lines_of(name, TICK, CATEGORY_ROOM, 2)) for name in categories)
+    return 5 + TICK.leading * max(len(lines_of(name, TICK, CATEGORY_ROOM, 3)) for name in categories)
 
 
 def _titles(panel: Panel, width: float) -> tuple[list[str], list[str]]:
@@ -64,8 +68,8 @@ def _y_label(axis: Axis, height: float) -> list[str]:
 
 
 def _y_ticks(scale: Scale, height: float) -> list[tuple[float, list[str]]]:
-    ticks = scale.ticks(max(3, min(7, int(height / 21))))
-    return [(value, lines_of(text, TICK, CATEGORY_ROOM, 2)) for value, text in ticks]
+    ticks = scale.ticks(max(3, min(7, int(height / 19))))
+    return [(value, lines_of(text, TICK, CATEGORY_ROOM, 3)) for value, text in ticks]
 
 
 @dataclass(frozen=True)
@@ -127,17 +131,17 @@ def _draw_frame(frame: Frame, panel: Panel, label_left: float | None) -> None:
         for place, (_, lines) in zip(y, y_ticks, strict=True):
             sheet.write(lines, left - TICK_LENGTH - PAD, place - len(lines) * TICK.leading / 2, TICK, 1)
         sheet.write_upward(_y_label(panel.y, frame.height), label_left, (top + bottom) / 2, _y_font(frame.height))
-    if panel.side:
-        sheet.write([panel.side[0]], right + 3 * PAD, top - 3 - SUBTITLE.leading, SUBTITLE)
-        for place, text in zip(y, panel.side[1:], strict=True):
-            sheet.write([text], right + 3 * PAD, place - TICK.leading / 2, TICK)
+    for column in panel.side:
+        right += _side_width(column)
+        sheet.write([column[0]], right, top - 3 - SUBTITLE.leading, SUBTITLE, 1)
+        for place, text in zip(y, column[1:], strict=True):
+            sheet.write([text], right, place - TICK.leading / 2, TICK, 1)
 
 
 def _draw_mark(frame: Frame, mark: Mark) -> None:
     if isinstance(mark, Line):
-        # Marks that set the limits lie inside them, and a marker at the frame should show whole.
-        clip = None if mark.sets_limits else frame.box
-        frame.sheet.shapes.append(Shape(frame.x(mark.x), frame.y(mark.y), mark.style, clip))
+        # Not clipped: it lies within the limits, and a marker at the frame should show whole.
+        frame.sheet.shapes.append(Shape(frame.x(mark.x), frame.y(mark.y), mark.style))
     elif isinstance(mark, Area):
         x, y = _outlines(frame.x(mark.x), frame.y(mark.low), frame.y(mark.high))
         frame.sheet.shapes.append(Shape(x, y, mark.style, frame.box))
@@ -163,12 +167,11 @@ def _draw_rule(frame: Frame, rule: Rule) -> None:
     else:
         y = frame.y([rule.value])
         frame.horizontals(y, left, right, rule.style)
-        above = y[0] - SUBTITLE.leading - 0.5
-        frame.sheet.write([rule.text], right - PAD, above if above > top else y[0], SUBTITLE, 1)
+        frame.sheet.write([rule.text], right - PAD, y[0] + (0.5 if rule.text_below else -SUBTITLE.leading), SUBTITLE, 1)
 
 
 def _x_ticks(frame: Frame) -> Sequence[tuple[float, str]]:
-    ticks = frame.x_scale.ticks(max(3, min(8, int(frame.width / 24))))
+    ticks = frame.x_scale.ticks(max(3, min(8, int(frame.width / 20))))
     if frame.x_scale.axis.categories:
         return ticks[:: ceil(len(ticks) * TICK.leading / frame.width)]
     return _spaced(frame, ticks)

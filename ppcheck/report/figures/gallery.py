@@ -2,20 +2,22 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from threading import Lock
 
+from ppcheck.checks.criteria import judged_together
 from ppcheck.checks.results import CheckResult
 from ppcheck.report.figures import course, distributions, labels, residuals, visit
 from ppcheck.report.figures.captions import caption
 from ppcheck.report.figures.chart import Chart, Section
+from ppcheck.report.figures.forest import forest
 from ppcheck.report.figures.layout import lay_out
 from ppcheck.report.figures.marks import Subject
-from ppcheck.report.figures.render import pixels, png_bytes
+from ppcheck.report.figures.raster import pngs
 from ppcheck.report.figures.sheet import Sheet
 from ppcheck.report.names import distinct_stems, safe_stem
 from ppcheck.report.run import Run
+from ppcheck.report.text import listed
 
 VIEW_TITLES = {
     "ks": "distance between distributions",
@@ -36,21 +38,18 @@ class Picture:
 
 
 def draw_all(run: Run, formats: Sequence[str]) -> list[Picture]:
-    with _DRAWING, warnings.catch_warnings(), ThreadPoolExecutor(1) as encoder:
+    with _DRAWING, warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")  # the figure shows a box in its place
         found = [
-            (check, chart, page, sheet)
+            (check.name, chart, page, sheet)
             for check in run.results.checks
             for chart in charts_of(run, check)
             for page, sheet in enumerate(lay_out(chart), 1)
         ]
-        stems = distinct_stems([_stem(check.name, chart.view, page) for check, chart, page, _ in found])
-        pngs = [encoder.submit(png_bytes, pixels(sheet)) for *_, sheet in found]
+        stems = distinct_stems([_stem(check, chart.view, page) for check, chart, page, _ in found])
         return [
-            Picture(
-                check.name, stem, f"{chart.title}. {chart.caption}", _vectors(sheet, formats) | {"png": png.result()}
-            )
-            for (check, chart, _, sheet), stem, png in zip(found, stems, pngs, strict=True)
+            Picture(check, stem, f"{chart.title}. {chart.caption}", {"png": png} | _vectors(sheet, formats))
+            for (check, chart, _, sheet), stem, png in zip(found, stems, pngs([it[-1] for it in found]), strict=True)
         ]
 
 
@@ -68,14 +67,17 @@ def _vectors(sheet: Sheet, formats: Sequence[str]) -> dict[str, bytes]:
 
 
 def charts_of(run: Run, check: CheckResult) -> list[Chart]:
-    subject = Subject(check, show_envelope=_is_judged(run, check))
-    title = f"{check.name}: {labels.endpoint_name(check)}"
+    criteria = run.spec.criteria
+    # The envelope's limits are drawn where a criterion rests on them. Elsewhere only leaving it is marked.
+    is_judged = bool(criteria and criteria.simultaneous and judged_together(criteria, check))
+    subject = Subject(check, is_judged, getattr(run.spec.data, "time_unit", None))
     views = [(view, sections) for view, sections in _views(subject) if sections]
     return [
         Chart(
             # A check that asks for nothing but ks still has a main figure.
             view="" if view == "ks" and index == 0 else view,
-            title=f"{title}, {VIEW_TITLES[view]}" if view else title,
+            origin=f"{run.spec.title or run.path.stem}  |  {check.name}",
+            title=f"{_title(check)}: {VIEW_TITLES[view]}" if view else _title(check),
             sections=sections,
             caption=caption(run, subject, view),
             exploratory=check.exploratory,
@@ -84,12 +86,9 @@ def charts_of(run: Run, check: CheckResult) -> list[Chart]:
     ]
 
 
-def _is_judged(run: Run, check: CheckResult) -> bool:
-    """The envelope's limits are drawn where a criterion rests on them. Elsewhere only leaving it is marked."""
-    criterion = run.spec.criteria and run.spec.criteria.simultaneous
-    if not criterion or check.exploratory:
-        return False
-    return criterion.checks is None or check.name.casefold() in map(str.casefold, criterion.checks)
+def _title(check: CheckResult) -> str:
+    stratifiers = listed([stratifier.by for stratifier in check.check.strata])
+    return labels.endpoint_name(check) + (f" by {stratifiers}" if stratifiers else "")
 
 
 def _views(subject: Subject) -> Iterator[tuple[str, list[Section]]]:
@@ -97,7 +96,7 @@ def _views(subject: Subject) -> Iterator[tuple[str, list[Section]]]:
     if subject.is_single_visit and not any(curve.view == "survival" for curve in result.curves):
         yield "", visit.visit_sections(subject)
         ks = subject.of_kind("ks")
-        yield "ks", [*visit.forest(subject, subject.groups, ks), *visit.forest(subject, subject.contrasts, ks)]
+        yield "ks", [*forest(subject, subject.groups, ks), *forest(subject, subject.contrasts, ks)]
     else:
         yield "", course.course_sections(subject)
         yield "ks", course.ks_sections(subject)

@@ -48,10 +48,6 @@ def value_label(check: CheckResult) -> str:
     return ", ".join([endpoint_name(check) + (f" ({unit})" if unit else ""), *filter(None, steps)])
 
 
-def x_label(name: str) -> str:
-    return X_NAMES.get(name.lower(), name)
-
-
 def stratum_title(stratum: Stratum) -> str:
     return "Pooled" if stratum.kind == "pooled" else stratum.label
 
@@ -103,7 +99,7 @@ def summary_label(check: CheckResult, summary: str) -> str:
             return f"Fraction {summary_names([summary])}"
         case "ks":
             return "Largest gap between distribution functions"
-    return f"SD: {value_label(check)}" if summary == "sd" else value_label(check)
+    return f"{value_label(check)}, SD" if summary == "sd" else value_label(check)
 
 
 def row_heading(check: CheckResult, summaries: list[str]) -> str:
@@ -116,3 +112,12 @@ def row_label(check: CheckResult) -> str:
     """For single observations, which are neither corrected nor reduced."""
     as_observed = check.check.model_copy(update={"response": "dv", "per_subject": None, "correction": None})
     return value_label(replace(check, check=as_observed))
+
+
+def difference_label(check: CheckResult, summary: str) -> str:
+    label = summary_label(check, summary)
+    return (
+        f"{label}, difference"
+        if check.summaries[summary] in ("quantile", "statistic")
+        else f"Difference in {label.lower()}"
+    )

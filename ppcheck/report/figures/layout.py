@@ -5,25 +5,21 @@ from dataclasses import dataclass, replace
 from math import ceil
 
 from ppcheck.report.figures import frames
-from ppcheck.report.figures.chart import Chart, Panel, Section, Style, floats, is_drawn
+from ppcheck.report.figures.chart import Chart, Panel, Section
 from ppcheck.report.figures.frames import Scales, lines_of
+from ppcheck.report.figures.legend import draw_legend, legend
 from ppcheck.report.figures.scales import scales_of
-from ppcheck.report.figures.sheet import Box, Font, Shape, Sheet
+from ppcheck.report.figures.sheet import Box, Font, Sheet
 from ppcheck.report.figures.styles import GREY, VERMILION
 
-TITLE, HEADING, LEGEND, CAPTION = (
-    Font(10, bold=True),
-    Font(8.5, bold=True, colour=GREY),
-    Font(7),
-    Font(6.5, colour="#333333"),
-)
+TITLE, HEADING = Font(10, bold=True), Font(8.5, bold=True, colour=GREY)
+ORIGIN, CAPTION = Font(7, colour=GREY), Font(6.5, colour="#333333")
 EXPLORATORY = Font(8, bold=True, colour=VERMILION)
 MARGIN, COLUMN_GAP, ROW_GAP = 10.0, 10.0, 8.0
 NARROWEST = 504.0  # seven inches, the width of a journal's page
-PANEL_WIDTH, PANEL_HEIGHT, LONE_HEIGHT, CROWDED_HEIGHT = 135.0, 140.0, 200.0, 105.0
+PANEL_WIDTH, PANEL_HEIGHT, LONE_HEIGHT, CROWDED_HEIGHT = 118.0, 145.0, 200.0, 105.0
 TALLEST = 1500.0  # the rows of one sheet
 MOST_SHEETS = 10
-KEY_WIDTH = 18.0
 
 
 @dataclass(frozen=True)
@@ -103,11 +99,15 @@ def _pages(rows: Sequence[Row]) -> Iterator[list[Row]]:
 def _sheet(chart: Chart, rows: Sequence[Row], width: float, scales: Scales) -> Sheet:
     sheet = Sheet(ceil(width))
     room = width - 2 * MARGIN
-    top = sheet.write(["EXPLORATORY"] * chart.exploratory, MARGIN, MARGIN - 2, EXPLORATORY)
+    tag = "EXPLORATORY" * chart.exploratory
+    sheet.write([tag], width - MARGIN, MARGIN - 4, EXPLORATORY, 1)
+    top = sheet.write(
+        lines_of(chart.origin, ORIGIN, room - EXPLORATORY.width(tag + "  "), 2), MARGIN, MARGIN - 3, ORIGIN
+    )
     top = sheet.write(lines_of(chart.title, TITLE, room, 3), MARGIN, top, TITLE) + 5
     for row in rows:
         top = _draw_row(sheet, row, top, scales) + ROW_GAP
-    top = _draw_legend(sheet, legend([panel for row in rows for panel in row.panels]), top)
+    top = draw_legend(sheet, legend([panel for row in rows for panel in row.panels]), MARGIN, top)
     sheet.height = ceil(sheet.write(lines_of(chart.caption, CAPTION, room, 30), MARGIN, top + 3, CAPTION) + MARGIN - 2)
     return sheet
 
@@ -125,35 +125,3 @@ def _draw_row(sheet: Sheet, row: Row, top: float, scales: Scales) -> float:
         labelled = index == 0 or panel.y is not row.panels[index - 1].y
         bottoms.append(frames.draw_panel(sheet, panel, box, scales, labelled))
     return max(bottoms)
-
-
-def legend(panels: Sequence[Panel]) -> list[Style]:
-    """An entry for each label that is in use: what was observed, what was simulated, then the marks of excursions."""
-    styles: dict[str, Style] = {}
-    for mark in (mark for panel in panels for part in (panel, *panel.strips) for mark in part.marks):
-        if mark.style.label and mark.style.label not in styles and is_drawn(mark):
-            styles[mark.style.label] = mark.style
-    return sorted(styles.values(), key=lambda it: (not it.label.startswith("Obs"), it.layer if it.layer < 4 else 4))
-
-
-def _draw_legend(sheet: Sheet, styles: Sequence[Style], top: float) -> float:
-    left, line = MARGIN, LEGEND.leading + 3
-    for style in styles:
-        text = lines_of(style.label, LEGEND, sheet.width / 2, 1)
-        wide = KEY_WIDTH + 3 + LEGEND.width(text[0])
-        if left + wide > sheet.width - MARGIN:
-            left, top = MARGIN, top + line
-        sheet.shapes.extend(_key(style, left, top + LEGEND.leading / 2))
-        sheet.write(text, left + KEY_WIDTH + 3, top, LEGEND)
-        left += wide + 10
-    return top + line if styles else top
-
-
-def _key(style: Style, left: float, y: float) -> Iterator[Shape]:
-    right = left + KEY_WIDTH
-    if style.width:
-        yield Shape(floats([left, right]), floats([y, y]), replace(style, marker=""))
-    if style.marker:
-        yield Shape(floats([(left + right) / 2]), floats([y]), replace(style, width=0, opacity=max(style.opacity, 0.5)))
-    if not (style.width or style.marker):
-        yield Shape(floats([left, right, right, left]), y + floats([-3.5, -3.5, 3.5, 3.5]), style)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from math import isfinite, isnan, sqrt
+from math import isfinite, isnan
 from typing import Any
 
 import numpy as np
@@ -11,11 +11,12 @@ import numpy as np
 from ppcheck.checks.results import Cell, CheckResult, Curve, Stratum
 from ppcheck.report import wording
 from ppcheck.report.figures import labels, styles
-from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Rule, Style, floats, steps
+from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Rule, Style, floats, pieces, steps
 from ppcheck.report.figures.styles import Look, look
-from ppcheck.report.text import number
+from ppcheck.words import number
 
 MOST_POINTS = 20_000  # in a panel; more would only be a darker cloud
+HALF_BOX = 0.3  # of the distance between categories
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over 0 to 1, and never in a pattern that the eye picks up
 
 
@@ -25,6 +26,19 @@ class Subject:
 
     result: CheckResult
     show_envelope: bool = False
+    time_unit: str | None = None
+
+    def x_label(self, name: str) -> str:
+        label = labels.X_NAMES.get(name.lower(), name)
+        return f"{label} ({self.time_unit})" if self.time_unit and name.lower() in ("time", "tad") else label
+
+    def titles(self, stratum: Stratum, cell: Cell | None = None) -> dict[str, Any]:
+        """With a cell, the sizes are those of its bin."""
+        if cell is not None and cell.n_observations != stratum.n_observations:
+            stratum = replace(
+                stratum, n_subjects=cell.n_subjects, n_observations=cell.n_observations, simulated_size=None
+            )
+        return {"title": labels.stratum_title(stratum), "subtitle": wording.size(stratum)}
 
     @cached_property
     def _cells(self) -> dict[tuple[str, str], list[Cell]]:
@@ -93,7 +107,7 @@ class Subject:
     def limits(self, axis: str = "y") -> list[Rule]:
         named = zip(("LLOQ", "ULOQ"), self.result.limits, strict=True)
         return [
-            Rule(axis, value, styles.LIMIT, f"{name} {number(value, 4)}")
+            Rule(axis, value, styles.LIMIT, f"{name} {number(value, 4)}", text_below=name == "LLOQ")
             for name, value in named
             if isfinite(value) and (value > 0 or not self.is_log)
         ]
@@ -117,15 +131,12 @@ class Subject:
         }
 
 
-def titles(stratum: Stratum, cell: Cell | None = None) -> dict[str, Any]:
-    """With a cell, the sizes are those of its bin."""
-    if cell is not None and cell.n_observations != stratum.n_observations:
-        stratum = replace(stratum, n_subjects=cell.n_subjects, n_observations=cell.n_observations, simulated_size=None)
-    return {"title": labels.stratum_title(stratum), "subtitle": wording.size(stratum)}
-
-
 def column(cells: Sequence[Cell], name: str) -> np.ndarray:
     return floats([getattr(cell, name) for cell in cells])
+
+
+def envelope_ends(cells: Sequence[Cell]) -> np.ndarray:
+    return pieces(column(cells, "simultaneous_lower"), column(cells, "simultaneous_upper"))
 
 
 def is_empty(cell: Cell) -> bool:
@@ -133,11 +144,12 @@ def is_empty(cell: Cell) -> bool:
 
 
 def cloud(x: np.ndarray, y: np.ndarray, style: Style = styles.POINTS) -> Line:
-    """Fainter as it grows, and thinned if it is very large."""
+    """Fainter and finer as it grows, and thinned if it is very large."""
     if len(x) > MOST_POINTS:
         kept = np.arange(len(x)) * GOLDEN % 1 < MOST_POINTS / len(x)
         x, y = x[kept], y[kept]
-    return Line(x, y, replace(style, opacity=style.opacity * max(0.25, min(1.0, sqrt(600 / max(len(x), 1))))))
+    fading = min(1.0, (400 / max(len(x), 1)) ** 0.25)
+    return Line(x, y, replace(style, opacity=style.opacity * fading, size=style.size * max(fading, 0.55)))
 
 
 def jitter(count: int, width: float) -> np.ndarray:

@@ -5,11 +5,11 @@ from statistics import NormalDist
 
 import numpy as np
 
-from ppcheck.checks.results import CheckResult, Residuals
+from ppcheck.checks.results import Residuals
 from ppcheck.report.figures import labels, styles
 from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, Section, Style, floats
 from ppcheck.report.figures.marks import Subject, cloud, jitter
-from ppcheck.report.text import counted
+from ppcheck.words import counted
 
 MOST_INDIVIDUALS = 120
 RESIDUAL = Style(styles.BLUE, opacity=0.5, marker="o", size=2.4)
@@ -19,9 +19,9 @@ def residual_sections(subject: Subject, residuals: Residuals) -> list[Section]:
     result = subject.result
     prediction = Axis("Mean prediction", log=subject.is_log and bool(np.all(residuals.prediction > 0)))
     against = [
-        (Axis("Time"), residuals.time),
+        (Axis(subject.x_label("time")), residuals.time),
         (prediction, residuals.prediction),
-        *(_places(result, name, values) for name, values in residuals.against.items()),
+        *(_places(subject, name, values) for name, values in residuals.against.items()),
     ]
     tail = (1 - result.check.interval) / 2
     reach = NormalDist().inv_cdf(1 - tail)
@@ -34,20 +34,23 @@ def residual_sections(subject: Subject, residuals: Residuals) -> list[Section]:
     for y, values, (low, centre, high) in rows:
         rules = [Rule("y", low, guide), Rule("y", centre, styles.REFERENCE), Rule("y", high, guide)]
         sections.append(Section([Panel(x, y, [cloud(at, values, RESIDUAL), *rules]) for x, at in against], height=105))
-    return [*sections, Section([_observed_against_predicted(subject, residuals)], height=160, square=True)]
+    return [
+        *sections,
+        Section([_observed_against_predicted(subject, residuals), _against_normal(residuals)], height=145, square=True),
+    ]
 
 
-def _places(result: CheckResult, name: str, values: np.ndarray) -> tuple[Axis, np.ndarray]:
+def _places(subject: Subject, name: str, values: np.ndarray) -> tuple[Axis, np.ndarray]:
     """Numbers as they are; levels side by side, in the order of the strata."""
     if values.dtype.kind in "fiu":
-        return Axis(labels.x_label(name)), floats(values)
+        return Axis(subject.x_label(name)), floats(values)
     found, index = np.unique(values.astype(str), return_inverse=True)
-    declared = [stratum.levels[name] for stratum in result.strata if name in stratum.levels]
+    declared = [stratum.levels[name] for stratum in subject.result.strata if name in stratum.levels]
     present = set(found.tolist())
     levels = [level for level in dict.fromkeys([*declared, *found.tolist()]) if level and level in present]
     place = {level: at for at, level in enumerate(levels)}
     places = floats([place.get(level, np.nan) for level in found.tolist()])[index]
-    return Axis(labels.x_label(name), categories=tuple(levels)), places + jitter(len(places), 0.6)
+    return Axis(subject.x_label(name), categories=tuple(levels)), places + jitter(len(places), 0.6)
 
 
 def _observed_against_predicted(subject: Subject, residuals: Residuals) -> Panel:
@@ -60,6 +63,17 @@ def _observed_against_predicted(subject: Subject, residuals: Residuals) -> Panel
     return Panel(x, y, marks, "Observed against predicted")
 
 
+def _against_normal(residuals: Residuals) -> Panel:
+    ordered = np.sort(residuals.npde[np.isfinite(residuals.npde)])
+    count = len(ordered)
+    ranks = np.arange(count)
+    ranks = ranks[(np.minimum(ranks, ranks[::-1]) < 200) | (ranks % (count // 400 + 1) == 0)]  # the tails stay whole
+    expected = floats([NormalDist().inv_cdf((rank + 0.5) / count) for rank in ranks.tolist()])
+    ends = floats([-3, 3])
+    marks = [Line(expected, ordered[ranks], RESIDUAL), Line(ends, ends, styles.REFERENCE)]
+    return Panel(Axis("Standard normal quantile"), Axis("NPDE"), marks, "NPDE against the normal")
+
+
 def profiles(residuals: Residuals) -> list[np.ndarray]:
     """The rows of each subject, which are adjacent."""
     return np.split(np.arange(len(residuals.id)), np.flatnonzero(residuals.id[1:] != residuals.id[:-1]) + 1)
@@ -68,7 +82,7 @@ def profiles(residuals: Residuals) -> list[np.ndarray]:
 def individual_sections(subject: Subject, residuals: Residuals) -> list[Section]:
     positive = np.concatenate([values[values > 0] for values in (residuals.dv, residuals.median)])
     floor = float(positive.min()) / 10 if len(positive) else 0.0
-    x, y = Axis("Time"), Axis(labels.row_label(subject.result), log=subject.is_log, floor=floor)
+    x, y = Axis(subject.x_label("time")), Axis(labels.row_label(subject.result), log=subject.is_log, floor=floor)
     times = residuals.time
     lone_width = 0.02 * float(np.ptp(times) or abs(times[0]) or 1)
     panels = [

@@ -8,10 +8,11 @@ from math import ceil, floor, log10
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, floats
+from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, floats
 
 MARGIN = 0.05
-HUGE = 1e300  # beyond it, differences overflow
+TEXT_MARGIN = 0.12  # where a rule near the end of the axis has a label
+HUGE = 1e150  # leaves room for margins before anything overflows
 
 
 @dataclass(frozen=True)
@@ -38,44 +39,55 @@ class Scale:
 
 def scales_of(panels: Iterable[Panel]) -> dict[Axis, Scale]:
     shown: dict[Axis, list[np.ndarray]] = {}
+    labelled: dict[Axis, set[Rule]] = {}
     for panel in panels:
         for part in (panel, *panel.strips):
             shown.setdefault(part.x, []).append(floats(part.edges))
             for name, axis in (("x", part.x), ("y", part.y)):
                 shown.setdefault(axis, []).extend(it for mark in part.marks for it in _extent(mark, name))
-    return {axis: _fit(axis, np.concatenate([floats(axis.includes), *values])) for axis, values in shown.items()}
+            rules = [mark for mark in part.marks if isinstance(mark, Rule) and mark.text and mark.axis == "y"]
+            labelled.setdefault(part.y, set()).update(rules)
+    return {
+        axis: _fit(axis, np.concatenate([floats(axis.includes), *values]), labelled.get(axis, ()))
+        for axis, values in shown.items()
+    }
 
 
 def _extent(mark: Mark, name: str) -> Iterator[np.ndarray]:
     if isinstance(mark, Line):
-        if mark.sets_limits:
-            yield getattr(mark, name)
+        yield getattr(mark, name)
     elif isinstance(mark, Area):
         yield from (mark.x,) if name == "x" else (mark.low, mark.high)
     elif mark.axis == name:
         yield floats([mark.value])
 
 
-def _fit(axis: Axis, values: np.ndarray) -> Scale:
+def _fit(axis: Axis, values: np.ndarray, labelled: Iterable[Rule]) -> Scale:
     if axis.categories:
         return Scale(axis, -0.6, len(axis.categories) - 0.4)
     values = values[np.abs(values) < HUGE]
     if axis.log:
-        values = np.log10(np.maximum(values[values > 0], max(axis.floor, 1 / HUGE**0.5)))
+        values = np.log10(np.maximum(values[values > 0], max(axis.floor, 1 / HUGE)))
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
-    margin = MARGIN * (high - low)
-    if margin <= 1e-12 * abs(high):
-        margin = 0.3 if axis.log else 0.1 * abs(high) or 1.0
-    if axis.log:
-        return Scale(axis, 10 ** (low - margin), 10 ** min(high + margin, 305))
-    return Scale(axis, low - margin, high + margin)
+    span = high - low
+    if span <= 1e-11 * abs(high):
+        span = 6.0 if axis.log else 2 * abs(high) or 20.0
+    ends = [low - MARGIN * span, high + MARGIN * span]
+    for rule in labelled:
+        ends.append(
+            (log10(rule.value) if axis.log else rule.value) + TEXT_MARGIN * span * (-1 if rule.text_below else 1)
+        )
+    return Scale(axis, *(10**end if axis.log else end for end in (min(ends), max(ends))))
 
 
 @lru_cache(maxsize=256)
 def _linear_ticks(low: float, high: float, most: int) -> tuple[tuple[float, str], ...]:
     # The locator gives up on very small numbers, so it is handed the range in a unit of its own size.
     unit = 10.0 ** floor(log10(high - low))
-    found = floats(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]).tick_values(low / unit, high / unit)).round(6) * unit
+    found = (
+        floats(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3).tick_values(low / unit, high / unit)).round(6)
+        * unit
+    )
     values = [value + 0.0 for value in found.tolist() if low <= value <= high]
     if not 1e-4 <= max(abs(low), abs(high)) < 1e7:
         return tuple((value, _minus(f"{value:.12g}" if abs(value) < 1e-4 else _short(value))) for value in values)

@@ -8,15 +8,17 @@ from ppcheck.report.text import percent
 BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
 BLACK, GREY = "#000000", "#555555"
 
+OBSERVED, SIMULATED, FLAG = range(3)
+
 POINTS = Style(GREY, "Observations", opacity=0.3, marker="o", size=2.2, layer=-1)
 REFERENCE = Style(GREY, width=0.6, layer=2)
-GUIDE = Style(GREY, width=0.6, dashes=(3, 2), layer=2)
+GUIDE = Style(GREY, role=SIMULATED, width=0.6, dashes=(3, 2), layer=2)
 LIMIT = Style(BLACK, width=0.7, dashes=(0.8, 1.6), layer=2)
-CENSORED = Style(BLACK, "Rests on censored values", marker="o", size=3.6, hollow=True, layer=6)
-ABOVE = Style(VERMILION, "Above the interval", marker="^", size=6.5, layer=5)
-BELOW = Style(VERMILION, "Below the interval", marker="v", size=6.5, layer=5)
+CENSORED = Style(BLACK, "Rests on censored values", marker="o", size=3.4, hollow=True, layer=6)
+ABOVE = Style(VERMILION, "Above the interval", FLAG, marker="^", size=6.5, layer=5)
+BELOW = Style(VERMILION, "Below the interval", FLAG, marker="v", size=6.5, layer=5)
 RIGHT, LEFT = replace(ABOVE, marker=">"), replace(BELOW, marker="<")
-ESCAPED = Style(VERMILION, "Outside the simultaneous envelope", marker="o", size=11.5, hollow=True, layer=4)
+ESCAPED = Style(VERMILION, "Outside the simultaneous envelope", FLAG, marker="o", size=10.5, hollow=True, layer=5)
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,9 @@ def look(level: float, name: str = "", hue: str = BLUE) -> Look:
     observed = f"Observed {name}".rstrip()
     band = f"{percent(level)} predictive interval" + (f", {name}" if name else "")
     return Look(
-        band=Style(hue, band, opacity=0.3),
-        simulated=Style(hue, "Median of replicates", width=0.8, layer=1),
-        envelope=Style(hue, "Simultaneous envelope", opacity=0.8, width=0.5, dashes=(1.5, 1.5), layer=1),
+        band=Style(hue, band, SIMULATED, opacity=0.3),
+        simulated=Style(hue, "Median of replicates", SIMULATED, width=0.8, layer=1),
+        envelope=Style(hue, "Simultaneous envelope", SIMULATED, width=0.6, dashes=(1.5, 1.5), layer=1),
         observed=Style(BLACK, observed, width=1.1, dashes=dashes, marker="o", size=3, layer=3),
         dot=Style(BLACK, "Observed", marker="o", size=4.2, layer=3),
     )

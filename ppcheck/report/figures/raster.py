@@ -1,5 +1,7 @@
-"""A sheet to the bytes of a file."""
+"""Sheets as PNG."""
 
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from io import BytesIO
 from math import sqrt
 from zlib import Z_RLE
@@ -12,6 +14,16 @@ from ppcheck.report.figures.sheet import Sheet
 
 DPI = 200
 MOST_PIXELS = 6_000_000  # a sheet with many panels is drawn more coarsely
+
+
+def pngs(sheets: Sequence[Sheet]) -> list[bytes]:
+    """Compression releases the interpreter lock, so each image is compressed while the next is drawn."""
+    done: list[Future[bytes]] = []
+    with ThreadPoolExecutor(1) as compressor:
+        for sheet in sheets:
+            wait(done[-2:-1])  # bounds the images in memory
+            done.append(compressor.submit(_compressed, pixels(sheet)))
+    return [future.result() for future in done]
 
 
 def pixels(sheet: Sheet) -> Image.Image:
@@ -29,8 +41,7 @@ def pixels(sheet: Sheet) -> Image.Image:
     return image
 
 
-def png_bytes(image: Image.Image) -> bytes:
-    """Releases the interpreter lock, so the next figure can be drawn meanwhile."""
+def _compressed(image: Image.Image) -> bytes:
     file = BytesIO()
     image.save(file, "png", dpi=image.info["dpi"], compress_level=1, compress_type=Z_RLE)
     return file.getvalue()
