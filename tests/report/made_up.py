@@ -84,7 +84,9 @@ def with_residuals(result, subjects=6):
         "sex": np.resize(np.repeat(["female", "male"], 4), len(time)),
     }
     limits = (0.6 * median, median, 1.4 * median)
-    return replace(result, residuals=Residuals(ids, time, median + npde, npde / 2, npde, median, *limits, against))
+    return replace(
+        result, residuals=Residuals(ids, time, median + npde, 1 / (1 + np.exp(-npde)), npde, median, *limits, against)
+    )
 
 
 def finding(check="conc", chance=0.002, text="The median is above its interval from 2 to 12."):

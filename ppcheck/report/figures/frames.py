@@ -14,7 +14,7 @@ from ppcheck.report.figures.styles import GREY
 
 TITLE, SUBTITLE, LABEL, TICK = Font(8, bold=True), Font(6.5, colour=GREY), Font(8), Font(7)
 FRAME, EDGE, GRID = Style("#333333", width=0.6), Style("#333333", width=0.8), Style("#ECECEC", width=0.5)
-TICK_LENGTH, PAD = 2.5, 2.0
+TICK_LENGTH, PAD, OVERHANG = 2.5, 2.0, 3.5
 STRIP_HEIGHT, STRIP_GAP = 42.0, 7.0
 CATEGORY_ROOM, UPWARD_ROOM = 165.0, 80.0  # for the name of a category beside and beneath a panel
 
@@ -177,9 +177,17 @@ def _x_ticks(frame: Frame) -> Sequence[tuple[float, str]]:
     return _spaced(frame, ticks)
 
 
+def _centres(frame: Frame, ticks: Sequence[tuple[float, str]]) -> tuple[np.ndarray, np.ndarray]:
+    """And the widths. A label at either end moves inwards rather than run into the next panel's."""
+    x, widths = frame.x([value for value, _ in ticks]), floats([TICK.width(text) for _, text in ticks])
+    if not frame.x_scale.axis.categories:
+        x = np.clip(x, frame.box.left + widths / 2 - OVERHANG, frame.box.right - widths / 2 + OVERHANG)
+    return x, widths
+
+
 def _spaced(frame: Frame, ticks: Sequence[tuple[float, str]]) -> Sequence[tuple[float, str]]:
     """Every tick, or every second, or third, until no labels touch."""
-    x, widths = frame.x([value for value, _ in ticks]), floats([TICK.width(text) for _, text in ticks])
+    x, widths = _centres(frame, ticks)
     for step in range(1, len(ticks)):
         if np.all(np.diff(x[::step]) >= (widths[::step][1:] + widths[::step][:-1]) / 2 + 2 * PAD):
             return ticks[::step]
@@ -191,7 +199,7 @@ def _draw_x_labels(frame: Frame) -> float:
     top = bottom = frame.box.bottom + TICK_LENGTH + 1
     slot = frame.width / (len(ticks) + 0.2) - PAD if axis.categories else frame.width
     upward = any(TICK.width(word) > slot for _, text in ticks for word in text.split())
-    for x, (_, text) in zip(frame.x([value for value, _ in ticks]), ticks, strict=True):
+    for x, (_, text) in zip(_centres(frame, ticks)[0], ticks, strict=True):
         if upward:
             lines = lines_of(text, TICK, UPWARD_ROOM, 1)
             sheet.write_upward(lines, x - TICK.leading / 2, top + 1, TICK, 1)

@@ -1,0 +1,167 @@
+"""The results folder is the old one or the new one, whatever happens."""
+
+import json
+import os
+import signal
+import sys
+from itertools import count
+
+import pytest
+
+from ppcheck.errors import InputError
+from ppcheck.report import folder as module
+from ppcheck.report.folder import check_folder, replace_file, replace_folder
+from ppcheck.report.record import FORMAT
+
+forks = pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+
+
+def files(tag, *names):
+    names = names or ("summary.csv", "a.png")
+    record = {"format": FORMAT, "files": [*names, "run.json"], "tag": tag}
+    return dict.fromkeys(names, tag.encode()) | {"run.json": json.dumps(record).encode()}
+
+
+def content(folder):
+    return {it.relative_to(folder).as_posix(): it.read_bytes() for it in folder.rglob("*") if it.is_file()}
+
+
+def start(work):
+    """Runs `work` in a child process, whose exit code is 0, or 2 after an InputError."""
+    if child := os.fork():
+        return child
+    status = 3
+    try:
+        work()
+        status = 0
+    except InputError:
+        status = 2
+    finally:
+        os._exit(status)
+
+
+def exit_code(child):
+    return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+
+
+def killed_at_line(nth, folder, written):
+    lines = count(1)
+
+    def trace(frame, event, _):
+        if frame.f_code.co_filename != module.__file__:
+            return None
+        if event == "line" and next(lines) == nth:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return trace
+
+    return exit_code(start(lambda: (sys.settrace(trace), replace_folder(folder, written)))) == -signal.SIGKILL
+
+
+@pytest.fixture
+def folder(tmp_path):
+    made = tmp_path / "results" / "study"
+    replace_folder(made, files("old"))
+    return made
+
+
+def test_files_of_the_earlier_run_go_and_nothing_is_left_beside_the_folder(folder):
+    replace_folder(folder, files("new", "b.png"))
+    assert content(folder) == files("new", "b.png")
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_what_the_user_added_is_kept(folder):
+    (folder / "notes.txt").write_text("mine")
+    (folder / "review").mkdir()
+    (folder / "review" / "minutes.txt").write_text("ours")
+    (folder / "b.png").write_text("my own drawing")
+    for _ in range(2):
+        replace_folder(folder, files("new", "b.png"))
+    added = {"notes.txt": b"mine", "review/minutes.txt": b"ours", "b.kept.png": b"my own drawing"}
+    assert content(folder) == files("new", "b.png") | added
+
+
+@pytest.mark.parametrize("record", [None, "{", "[]", '{"files": ["thesis.tex"]}', '{"format": "other", "files": []}'])
+def test_a_folder_that_ppcheck_did_not_make_is_refused(tmp_path, record):
+    (tmp_path / "thesis.tex").write_text("years of work")
+    if record:
+        (tmp_path / "run.json").write_text(record)
+    before = content(tmp_path)
+    for attempt in (lambda: check_folder(tmp_path), lambda: replace_folder(tmp_path, files("new"))):
+        with pytest.raises(InputError, match="ppcheck did not make it"):
+            attempt()
+    assert content(tmp_path) == before
+
+
+def test_a_file_in_the_way_is_refused(tmp_path):
+    (tmp_path / "out").write_text("mine")
+    with pytest.raises(InputError, match="did not make it"):
+        check_folder(tmp_path / "out")
+    with pytest.raises(InputError, match="not a folder that you can write to"):
+        check_folder(tmp_path / "out" / "study")
+
+
+def test_an_empty_folder_is_taken_and_checking_makes_nothing(tmp_path):
+    check_folder(tmp_path / "a" / "b")
+    assert not any(tmp_path.iterdir())
+    (tmp_path / "empty").mkdir()
+    replace_folder(tmp_path / "empty", files("new"))
+    assert content(tmp_path / "empty") == files("new")
+
+
+def test_a_link_to_the_folder_stays_a_link(folder, tmp_path):
+    (link := tmp_path / "latest").symlink_to(folder)
+    replace_folder(link, files("new"))
+    assert link.is_symlink()
+    assert content(folder) == files("new")
+
+
+@forks
+@pytest.mark.parametrize("can_exchange", [True, False])
+def test_a_kill_at_any_line_leaves_one_whole_result(folder, monkeypatch, can_exchange):
+    (folder / "notes.txt").write_text("mine")
+    if not can_exchange:
+        monkeypatch.setattr(module, "_exchange", lambda *_: False)
+    elif not module._exchange(folder, folder):
+        pytest.skip("this file system cannot swap two folders")
+    old, new = (files(tag) | {"notes.txt": b"mine"} for tag in ("old", "new"))
+    seen = []
+    for nth in count(1):
+        if not killed_at_line(nth, folder, files("new")):
+            break
+        seen.append(content(folder))
+        replace_folder(folder, files("old"))
+        assert content(folder) == old
+        assert list(folder.parent.iterdir()) == [folder]
+    allowed = [old, new] if can_exchange else [old, new, {}]
+    assert all(it in allowed for it in seen)
+    assert all(it in seen for it in allowed)
+
+
+@forks
+def test_a_write_that_runs_out_of_room_leaves_the_old_result(folder):
+    import resource
+
+    def write_too_much():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+        replace_folder(folder, files("new") | {"report.html": bytes(5000)})
+
+    assert exit_code(start(write_too_much)) == 2
+    assert content(folder) == files("old")
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@forks
+def test_runs_at_once_leave_one_of_them_whole(folder):
+    (folder / "notes.txt").write_text("mine")
+    versions = [files(tag, "summary.csv", f"{tag}.png") for tag in "abc"]
+    children = [start(lambda it=it: [replace_folder(folder, it) for _ in range(30)]) for it in versions]
+    assert [exit_code(child) for child in children] == [0, 0, 0]
+    assert content(folder) in [it | {"notes.txt": b"mine"} for it in versions]
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_file_that_cannot_be_written_is_named(tmp_path):
+    with pytest.raises(InputError, match="cannot be written"):
+        replace_file(tmp_path, b"a folder is in the way")
