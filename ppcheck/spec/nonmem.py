@@ -2,10 +2,23 @@
 
 from pydantic import Field
 
-from ppcheck.spec.section import Section
+from ppcheck.spec.section import EndpointExpression, Section
+
+INITIAL_ESTIMATES = "initial"
+NO_TABLE = "none"
 
 
 class NonmemRun(Section):
     control: str = Field(description="The control stream.")
-    estimates: str | None = Field(None, description="The .ext file or listing, if not beside the control stream.")
+    estimates: str | None = Field(
+        None,
+        description="The .ext file or listing, if not beside the control stream; or `initial` for the stream's values.",
+    )
     data: str | None = Field(None, description="The data set, if not where $DATA says.")
+    table: str | None = Field(
+        None, description="NONMEM's table with PRED, if not where $TABLE says; or `none` to go without the self-check."
+    )
+    endpoints: dict[str, EndpointExpression] = Field(
+        default_factory=dict,
+        description="Where Y is a likelihood: each such endpoint's distribution, in terms of the stream's variables.",
+    )

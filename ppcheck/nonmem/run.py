@@ -1,0 +1,126 @@
+"""A finished NONMEM run to a Model and a Study."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from ppcheck.data.cohorts import cohort_table
+from ppcheck.data.load import load_study
+from ppcheck.data.study import Study
+from ppcheck.errors import Problems, refusal
+from ppcheck.model.model import Model
+from ppcheck.nonmem.assembly import assemble
+from ppcheck.nonmem.carrying import Settlement
+from ppcheck.nonmem.dataset import Dataset, read_dataset
+from ppcheck.nonmem.design import Design
+from ppcheck.nonmem.equations import Equations
+from ppcheck.nonmem.estimates import Fit, read_fit
+from ppcheck.nonmem.items import RESERVED
+from ppcheck.nonmem.outcomes import Outcomes
+from ppcheck.nonmem.output import find_file, run_folders
+from ppcheck.nonmem.program import Program, read_program
+from ppcheck.nonmem.scope import SIMULATING
+from ppcheck.spec.nonmem import NonmemRun
+from ppcheck.spec.root import Spec
+
+
+@dataclass(frozen=True)
+class Run:
+    model: Model
+    study: Study
+    program: Program
+    fit: Fit
+    dataset: Dataset | None  # None where the spec brings a study of its own
+    made_from: dict[str, set[str]]  # for each column that the model added, the study's columns behind it
+
+
+def read_run(spec: Spec, problems: Problems, *, need_outcomes: bool = True) -> Run:
+    """Adds what is wrong to `problems`, and raises when no model or no study is left."""
+    written = spec.simulation.nonmem
+    assert written is not None
+    program = read_program(written.locate(written.control, "control"), written.place("control"))
+    faults = Problems()
+    with faults.gather():
+        fit = read_fit(written, program.stream, program.layout)
+    with faults.gather():
+        dataset, study = _read_study(spec, written, program, problems, need_outcomes)
+    faults.raise_if_any()
+    sources = dataset.sources if dataset else _sources_by_name(program, study)
+    design = Design(study.table, sources, study.subject, study.evid, study.rows)
+    settlement = Settlement(Equations(program, fit.layout, design, SIMULATING))
+    outcomes = Outcomes(spec, written, study, settlement)
+    model = assemble(settlement, fit, outcomes.expressions)
+    return Run(model, replace(outcomes.study, table=design.table), program, fit, dataset, design.made_from)
+
+
+def find_data(program: Program) -> Path | None:
+    """$DATA names a path from where NONMEM ran, which tools put in a folder below the stream."""
+    file, folders = program.selection.file, run_folders(program.stream)
+    steps_up = [file.replace("\\", "/").removeprefix("../" * levels) for levels in (1, 2)]
+    return find_file(folders, file) or find_file(folders[:1], *steps_up)
+
+
+def own_dataset(program: Program, written: NonmemRun | None = None) -> Dataset:
+    """The data set that $DATA names, or the one that the spec puts in its place."""
+    if written and written.data:
+        path, place = written.locate(written.data, "data"), written.place("data")
+    elif found := find_data(program):
+        path, place = found, program.selection.place
+    else:
+        cause = f"the data set {program.selection.file} is not there"
+        raise refusal(program.selection.place, cause, "name it in simulation.nonmem.data")
+    return read_dataset(path, place, program.items, program.selection, program.system is not None)
+
+
+def dataset_design(dataset: Dataset) -> Design:
+    """All the records that NONMEM saw."""
+    table = dataset.table
+    evid = table.numbers("EVID").astype(int)
+    rows = np.flatnonzero((evid == 0) & (table.numbers("MDV") == 0))
+    return Design(table, dataset.sources, np.cumsum(dataset.starts) - 1, evid, rows)
+
+
+def _read_study(
+    spec: Spec, written: NonmemRun, program: Program, problems: Problems, need_outcomes: bool
+) -> tuple[Dataset | None, Study]:
+    if _has_own_study(spec, written, program):
+        table = cohort_table(spec.data) if spec.data.cohorts else None
+        study = load_study(spec, problems, need_outcomes=need_outcomes, table=table)
+        note = "The study is the spec's own: its columns are matched to $INPUT by name, and $DATA is not applied."
+        return None, replace(study, notes=(*study.notes, note))
+    dataset = own_dataset(program, written)
+    _check_roles(spec, dataset)
+    study = load_study(spec, problems, need_outcomes=need_outcomes, table=dataset.table)
+    return dataset, replace(
+        study,
+        left_out=dataset.left_out + study.left_out,
+        notes=dataset.notes + study.notes,
+        files=(Path(dataset.table.files[0]),),
+    )
+
+
+def _has_own_study(spec: Spec, written: NonmemRun, program: Program) -> bool:
+    if not spec.data.path:
+        return bool(spec.data.cohorts)
+    if written.data:
+        raise refusal(written.place("data"), "both this and data.path name the study", "keep one of them")
+    found = find_data(program)
+    return not found or [found.resolve()] != [spec.data.locate(it, "path").resolve() for it in spec.data.path]
+
+
+def _check_roles(spec: Spec, dataset: Dataset) -> None:
+    """The stream has said which column is which."""
+    for role in (label.lower() for label in RESERVED if label in dataset.sources):
+        named = getattr(spec.data.columns, role, None)
+        if named and dataset.sources.get(named.upper()) != dataset.sources[role.upper()]:
+            cause = f"$INPUT already says which item is {role.upper()}"
+            raise refusal(spec.data.columns.place(role), cause, "remove this line; bins may be by any column")
+
+
+def _sources_by_name(program: Program, study: Study) -> dict[str, str]:
+    sources = {label: label for label in ("ID", "TIME", "DV", "EVID", "MDV")}
+    for item in (item for item in program.items if not item.dropped):
+        found = next(filter(None, map(study.table.find, item.labels)), item.labels[0])
+        sources |= dict.fromkeys(item.labels, found)
+    return sources

@@ -1,0 +1,193 @@
+"""A commented starter spec for a finished NONMEM run."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ppcheck.data.records import Records
+from ppcheck.data.table import number_text
+from ppcheck.errors import InputError, Place
+from ppcheck.expressions.tree import Node, names_in, walk
+from ppcheck.nonmem.carrying import Settlement
+from ppcheck.nonmem.censoring import tails
+from ppcheck.nonmem.dataset import ROLES, Dataset
+from ppcheck.nonmem.equations import Equations
+from ppcheck.nonmem.estimates import Fit, read_fit
+from ppcheck.nonmem.outcomes import without_error
+from ppcheck.nonmem.output import find_file
+from ppcheck.nonmem.program import Program, read_program
+from ppcheck.nonmem.run import dataset_design, find_data, own_dataset
+from ppcheck.nonmem.scope import ESTIMATING
+from ppcheck.spec.nonmem import INITIAL_ESTIMATES, NonmemRun
+from ppcheck.starter import MOST_LEVELS
+from ppcheck.starter import _bins as bins_lines
+from ppcheck.starter import _scalar as scalar
+from ppcheck.starter import _strata as strata_lines
+
+PROBLEM = re.compile(rb"^\s*\$PRO", re.IGNORECASE | re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class _Endpoint:
+    name: str
+    records: np.ndarray
+    type: str = "continuous"
+    distribution: str | None = None
+
+
+def is_control_stream(path: Path) -> bool:
+    with suppress(OSError, ValueError), path.open("rb") as file:
+        return bool(PROBLEM.search(file.read(100_000).removeprefix(b"\xef\xbb\xbf")))
+    return False
+
+
+def starter_spec(control: Path, spec_folder: Path) -> str:
+    program, fit = read_program(control, Place(str(control))), None
+    with suppress(InputError):  # the spec says where to name them, and running it says what is wrong
+        fit = read_fit(NonmemRun(control=str(control)), program.stream, program.layout)
+    title = program.stream.require("PROBLEM").lines[0].text.strip() or control.stem
+    lines = [f"# A starter spec for the NONMEM run {control.name}.", f"title: {scalar(title)}"]
+    if find_data(program):
+        lines += _with_data(program, fit, spec_folder)
+    else:
+        lines += [*_simulation(program, fit, spec_folder, []), "checks:", "  vpc:", "    bins: {by: time, count: auto}"]
+    return "".join(f"{' '.join(line.splitlines())}\n" for line in lines)
+
+
+def _with_data(program: Program, fit: Fit | None, spec_folder: Path) -> Iterator[str]:
+    dataset = own_dataset(program)
+    reading = _Reading(Equations(program, fit.layout if fit else program.layout, dataset_design(dataset), ESTIMATING))
+    column = reading.endpoint_column()
+    endpoints = list(reading.endpoints(column))
+    if column or "CENS" in dataset.sources:
+        yield from ("data:", "  columns:")
+        yield from [f"    endpoint: {column}  # the item that tells the kinds of observation apart"] * bool(column)
+        yield from ["    cens: none  # or CENS, if it is 1 below the limit of quantification"] * (
+            "CENS" in dataset.sources
+        )
+    yield "endpoints:"
+    for endpoint in endpoints:
+        yield from _endpoint_lines(endpoint, column)
+    yield from _simulation(program, fit, spec_folder, endpoints)
+    yield "checks:"
+    for endpoint in endpoints:
+        yield from _check(endpoint, dataset, reading, column)
+
+
+class _Reading:
+    """What the code of Y says about the observations."""
+
+    def __init__(self, equations: Equations) -> None:
+        self.equations, self.design = equations, equations.design
+        design = self.design
+        self.y, flag = Settlement(equations).settle([equations.y, equations.flag], design.observed)
+        self.likelihoods = design.observed & (design.values(flag) != 0 if design.is_data(flag) else True)
+        self.censored = ~design.everywhere
+        if (design.observed & ~self.likelihoods).any():
+            for tail in tails(self.y, design, self.likelihoods):
+                self.censored = self.censored | tail.records
+
+    def endpoint_column(self) -> str | None:
+        design, records = self.design, self.design.observed & ~self.censored
+        choices = walk([without_error(self.y)], lambda node: node.op != "select")
+        tested = names_in(*(node.args[0] for node in choices if node.op == "select" and design.is_data(node.args[0])))
+        labels = [label for label, source in design.sources.items() if source in tested and label not in ROLES]
+        for label in ("DVID", "YTYPE", *labels, "CMT"):
+            values, subjects = design.numbers(label)[records], design.subject[records]
+            varies_within = ((np.diff(values) != 0) & (np.diff(subjects) == 0)).any()
+            if 1 < len(np.unique(values)) <= MOST_LEVELS and (varies_within or label not in labels):
+                return label
+        return "DVID" if "DVID" in design.sources else None
+
+    def endpoints(self, column: str | None) -> Iterator[_Endpoint]:
+        values, observed = self.design.numbers(column or ""), self.design.observed
+        for value in np.unique(values[observed]):
+            name, records = number_text(value) if column else "dv", observed & (values == value)
+            is_plain = not (records & self.likelihoods & ~self.censored).any()
+            yield _Endpoint(name, records) if is_plain else _Endpoint(name, records, *self._likelihood(records))
+
+    def _likelihood(self, records: np.ndarray) -> tuple[str, str | None]:
+        """The likely type, and the distribution if Y gives it away."""
+        y, levels = self.design.narrowed(self.y, records), np.unique(self.design.numbers("DV")[records])
+        if set(levels) <= {0, 1}:
+            hazard = self._cumulative_hazard(y)
+            return ("event", f"hazard(DADT{hazard})") if hazard else ("categorical", "bernoulli(Y1)")
+        if (levels % 1).any() or levels[0] < 0:
+            return "continuous", None
+        if len(levels) > MOST_LEVELS or self.equations.scope.written_outcome() in walk([y]):
+            is_count = any(
+                node.op == "lgamma" or (node.op == "power" and self.design.is_data(node.args[1])) for node in walk([y])
+            )
+            if is_count or len(levels) > MOST_LEVELS:
+                return "count", None
+        at_least = [
+            " + ".join(f"Y{it:g}" for it in levels if it >= k) for k in range(int(levels[0]) + 1, int(levels[-1]) + 1)
+        ]
+        return "categorical", f"ordinal({', '.join(['1'] * int(levels[0]) + at_least)})" if levels[-1] < 50 else None
+
+    def _cumulative_hazard(self, y: Node) -> str | None:
+        """The compartment n in a survival term, EXP(-A(n)) or EXP(-(A(n) - its last value))."""
+        for node in walk([y]):
+            if node.op == "exp" and node.args[0].op == "negate":
+                inner = node.args[0].args[0]
+                amount = inner.args[0] if inner.op == "subtract" else inner
+                if amount.op == "name" and amount.value.startswith("A("):
+                    return amount.value[2:-1]
+        return None
+
+
+def _relative(path: Path, folder: Path) -> str:
+    return scalar(Path(os.path.relpath(path, folder)).as_posix())
+
+
+def _endpoint_lines(endpoint: _Endpoint, column: str | None) -> Iterator[str]:
+    yield from (f"  {scalar(endpoint.name)}:", f"    label: {scalar(f'{column} {endpoint.name}' if column else 'DV')}")
+    if endpoint.type == "continuous":
+        yield from ("    # unit: mg/L", "    # lloq: 0.1  # a number or a column; an M3 stream's own limit is found")
+    else:
+        yield f"    type: {endpoint.type}"
+    if endpoint.type == "event":
+        yield "    # follow_up: 365  # needed: the planned end of follow-up, a number or a column"
+
+
+def _simulation(program: Program, fit: Fit | None, folder: Path, endpoints: list[_Endpoint]) -> Iterator[str]:
+    control = program.stream.path
+    yield from ("simulation:", "  nonmem:", f"    control: {_relative(control, folder)}")
+    if not fit:
+        yield f"    # estimates: {control.stem}.ext  # none that fit were found; `{INITIAL_ESTIMATES}` takes the stream's"
+    if not endpoints:
+        yield f"    # data: study.csv  # {program.selection.file} was not found"
+    if likelihoods := [it for it in endpoints if it.type != "continuous"]:
+        off = "" if any(it.distribution for it in likelihoods) else "# "
+        yield f"    {off}endpoints:  # Y is a likelihood here. Y1 is its value for DV = 1, and DADT2 is DADT(2)."
+        for it in likelihoods:
+            example = f"# {scalar(it.name)}: poisson(LAMBDA)  # needed: in terms of the stream's variables"
+            yield "      " + (f"{scalar(it.name)}: {it.distribution}" if it.distribution else example)
+    yield from ("  replicates: 1000", "  seed: 1")
+    if fit and fit.file and (covariance := find_file([fit.file.parent], f"{fit.file.stem}.cov")):
+        yield f"  # uncertainty: {{covariance: {_relative(covariance, folder)}}}"
+
+
+def _check(endpoint: _Endpoint, dataset: Dataset, reading: _Reading, column: str | None) -> Iterator[str]:
+    rows = Records.of(dataset.table).take(endpoint.records)
+    yield f"  {f'{column}_{endpoint.name}'.lower() if column else 'vpc'}:"
+    yield f"    endpoint: {scalar(endpoint.name)}"
+    covariates = [label for label, source in dataset.sources.items() if label == source and label not in ROLES]
+    yield from strata_lines(rows, [it for it in covariates if it != column])
+    if endpoint.type == "event":
+        return
+    yield from bins_lines(rows.table) if "TIME" in dataset.sources else _bins_without_time(reading, covariates)
+    if endpoint.type == "continuous":
+        yield from ("    # correction: prediction  # a pcVPC", "    # plot: {y: log}")
+
+
+def _bins_without_time(reading: _Reading, covariates: list[str]) -> Iterator[str]:
+    read = [it for it in covariates if it in names_in(reading.y)]
+    if read:
+        by = max(read, key=lambda label: len(np.unique(reading.design.numbers(label))))
+        yield f"    bins: {{by: {by}, count: auto}}"

@@ -1,0 +1,46 @@
+"""Replicates simulated from a finished NONMEM run, once we have reproduced its PRED."""
+
+from dataclasses import replace
+
+from ppcheck.data.study import Study
+from ppcheck.nonmem.run import Run
+from ppcheck.nonmem.uncertainty import read_uncertainty
+from ppcheck.sources.model import ModelSource
+from ppcheck.sources.self_check import check_pred
+from ppcheck.spec.root import Spec
+
+INITIAL_NOTE = "The stream's initial estimates were simulated, as the spec asks, and not the results of a fit."
+
+
+def open_nonmem(run: Run, spec: Spec, study: Study) -> ModelSource:
+    fit, stream = run.fit, run.program.stream
+    uncertainty, notes = None, list[str]()
+    if spec.simulation.uncertainty:
+        uncertainty, notes = read_uncertainty(spec.simulation.uncertainty, fit, run.model)
+    source = ModelSource(run.model, study, spec.simulation, uncertainty=uncertainty)
+    agreement = check_pred(run, spec.simulation)
+    notes = [*_estimates_notes(run), agreement.note, *notes]
+    read = {
+        key.casefold()
+        for added, behind in run.made_from.items()
+        if added.casefold() in source.facts.reads
+        for key in behind
+    }
+    source.facts = replace(
+        source.facts,
+        kind="nonmem",
+        reads=frozenset(key.removesuffix(" as read") for key in source.facts.reads | read),
+        files=(*stream.files, *filter(None, [fit.file]), *source.facts.files),
+        notes=(*notes, *source.facts.notes),
+        details={**source.facts.details, "estimates": dict(fit.values), "pred_check": agreement.details},
+    )
+    return source
+
+
+def _estimates_notes(run: Run) -> list[str]:
+    notes = [INITIAL_NOTE] if run.fit.file is None else []
+    if run.fit.file and run.fit.digits <= 3:
+        notes.append(f"The estimates are from the listing {run.fit.file.name}, which prints only three digits.")
+    if run.program.stream.problem_count > 1:
+        notes.append("The stream has several problems; the first was read.")
+    return notes
