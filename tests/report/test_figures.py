@@ -59,6 +59,13 @@ def test_a_time_course_has_a_panel_a_stratum_on_shared_axes():
     assert all(list(panel.edges) == list(made_up.EDGES) for panel in chart.panels)
 
 
+def test_the_pooled_panel_has_its_own_corrected_points():
+    result = with_points(check(correction="prediction"))
+    pooled, female, _ = chart_of(replace(result, pooled_points=replace(result.points, y=2 * result.points.y))).panels
+    assert mark(pooled, "Observations").y.tolist() == (2 * result.points.y).tolist()
+    assert mark(female, "Observations").y.tolist() == result.points.y[::2].tolist()
+
+
 def test_lines_are_observed_and_bands_simulated():
     panel = chart_of(check()).panels[0]
     x = np.array([1, 4, 9, 18])

@@ -36,6 +36,7 @@ def caption(run: Run, subject: Subject, view: str) -> str:
         wording.BASELINE_MODES.get(result.baseline_mode or "", ""),
         sentence(f"Rows where {result.check.where}") if result.check.where else "",
         *(_single_rows if view in ROW_VIEWS else _treatment)(subject, view),
+        *(sentence(wording.left_out(entry)) for entry in result.left_out),
         *(_unshown(subject) if not view else ()),
         wording.frozen(run.frozen_on) if run.frozen_on and not result.exploratory else "",
     ]

@@ -7,11 +7,11 @@ from itertools import groupby
 
 import numpy as np
 
-from ppcheck.checks.results import Cell, Stratum
+from ppcheck.checks.results import Cell, Curve, Stratum
 from ppcheck.report import wording
 from ppcheck.report.figures import labels, styles
-from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, Section, floats
-from ppcheck.report.figures.marks import Subject, column, flags, is_empty, stepped
+from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, Section, floats, pieces
+from ppcheck.report.figures.marks import Subject, column, envelope_ends, flags, is_empty, stepped
 from ppcheck.report.figures.styles import Look
 
 LONE_WIDTH = 0.04  # of the x axis: the least that a lone bin takes
@@ -22,11 +22,13 @@ MOST_AT_RISK_TICKS = 8
 
 def course_sections(subject: Subject) -> list[Section]:
     course = Course(subject)
-    return [*course.value_rows(), *course.survival_rows(), *course.other_rows(), *course.contrast_rows()]
+    contrasts = course.contrast_rows([name for name, kind in subject.result.summaries.items() if kind != "ks"])
+    return [*course.value_rows(), *course.survival_rows(), *course.other_rows(), *contrasts]
 
 
 def ks_sections(subject: Subject) -> list[Section]:
-    return [Course(subject).row(name) for name in subject.of_kind("ks")]
+    course, names = Course(subject), subject.of_kind("ks")
+    return [*map(course.row, names), *course.contrast_rows(names)]
 
 
 @dataclass(frozen=True)
@@ -85,22 +87,32 @@ class Course:
 
     def survival_rows(self) -> Iterator[Section]:
         subject = self.subject
-        curves = {curve.stratum: curve for curve in subject.result.curves if curve.view == "survival"}
-        look = subject.plain_look()
         for name in subject.of_kind("survival"):
             y = Axis(labels.summary_label(subject.result, name), includes=(0.0, 1.0))
             panels = []
             for stratum in subject.groups:
-                cells = subject.cells(stratum, name)
-                panel = self.panel(stratum, {name: look}, y)
-                if (curve := curves.get(stratum.label)) is not None:
-                    kaplan_meier = replace(look, observed=replace(look.observed, label="Observed Kaplan-Meier"))
-                    x, observed = column(cells, "x"), column(cells, "observed")
-                    dots = Line(x, observed, replace(look.dot, label="", size=3))
-                    panel = replace(panel, marks=[*stepped(curve, kaplan_meier), dots, *flags(cells, x, observed)])
-                at_risk = [(cell.x, str(cell.at_risk)) for cell in cells if cell.at_risk is not None]
-                panels.append(replace(panel, at_risk=at_risk, edges=()))
+                at_risk = [(it.x, str(it.at_risk)) for it in subject.cells(stratum, name) if it.at_risk is not None]
+                panels.append(Panel(self.x, y, self._marks(stratum, name), **subject.titles(stratum), at_risk=at_risk))
             yield Section(panels)
+
+    @cached_property
+    def _survival_curves(self) -> dict[str, Curve]:
+        return {curve.stratum: curve for curve in self.subject.result.curves if curve.view == "survival"}
+
+    def _marks(self, stratum: Stratum, summary: str) -> list[Mark]:
+        """Of a summary that has a panel to itself."""
+        cells, look = self.subject.cells(stratum, summary), self.subject.plain_look()
+        if self.subject.result.summaries[summary] != "survival" or stratum.label not in self._survival_curves:
+            return list(self.series(cells, look))
+        x, observed = column(cells, "x"), column(cells, "observed")
+        named = replace(look, observed=replace(look.observed, label="Observed Kaplan-Meier"))
+        marks = [
+            *stepped(self._survival_curves[stratum.label], named),
+            Line(x, observed, replace(look.dot, label="", size=3)),
+        ]
+        if self.subject.show_envelope:
+            marks.append(Line(pieces(x, x), envelope_ends(cells), look.envelope))
+        return [*marks, *flags(cells, x, observed)]
 
     def other_rows(self) -> Iterator[Section]:
         subject = self.subject
@@ -120,17 +132,16 @@ class Course:
         short = len(subject.result.summaries) > 3 and subject.result.summaries[summary] != "ks"
         return Section(panels, labels.row_heading(subject.result, [summary]), SHORT_ROW * short)
 
-    def contrast_rows(self) -> Iterator[Section]:
+    def contrast_rows(self, names: Sequence[str]) -> Iterator[Section]:
         """Differences all lie about zero, so each summary has its own panel."""
         subject, result = self.subject, self.subject.result
-        names = [name for name, kind in result.summaries.items() if kind != "ks"]
         wanted = {name: labels.difference_label(result, name) for name in names}
         axes = {label: Axis(label) for label in wanted.values()}
         for stratum in subject.contrasts:
             panels = []
             for name in names:
                 if cells := subject.cells(stratum, name):
-                    marks = [Rule("y", 0, styles.REFERENCE), *self.series(cells, subject.plain_look())]
+                    marks = [Rule("y", 0, styles.REFERENCE), *self._marks(stratum, name)]
                     title = labels.summary_title(result, name)
                     panels.append(Panel(self.x, axes[wanted[name]], marks, title, edges=self._edges(cells)))
             if panels:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ppcheck.checks.results import Cell, CheckResult, Curve, Stratum
+from ppcheck.checks.results import Cell, CheckResult, Curve, Points, Stratum
 from ppcheck.report import wording
 from ppcheck.report.figures import labels, styles
 from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Rule, Style, floats, pieces, steps
@@ -81,19 +81,22 @@ class Subject:
         return bool(self.result.check.plot.points and points is not None and len(points.y) and self.locations)
 
     @cached_property
-    def _point_indices(self) -> dict[str, np.ndarray]:
+    def _points(self) -> dict[str, Line]:
         points, strata = self.result.points, self.result.strata
-        assert points is not None
-        shown = np.flatnonzero(points.y > 0 if self.is_log else np.isfinite(points.y))
+        if points is None or not self.has_points:
+            return {}
+        shown = self._showable(points)
         ordered = shown[np.argsort(points.stratum[shown], kind="stable")]
         parts = np.split(ordered, np.searchsorted(points.stratum[ordered], np.arange(1, len(strata))))
-        return {it.label: shown if it.kind == "pooled" else part for it, part in zip(strata, parts, strict=True)}
+        pooled = self.result.pooled_points or points
+        sources = [(pooled, self._showable(pooled)), *((points, part) for part in parts[1:])]
+        return {it.label: cloud(own.x[rows], own.y[rows]) for it, (own, rows) in zip(strata, sources, strict=True)}
+
+    def _showable(self, points: Points) -> np.ndarray:
+        return np.flatnonzero(points.y > 0 if self.is_log else np.isfinite(points.y))
 
     def points(self, stratum: Stratum) -> list[Line]:
-        if not self.has_points or self.result.points is None:
-            return []
-        chosen = self._point_indices[stratum.label]
-        return [cloud(self.result.points.x[chosen], self.result.points.y[chosen])]
+        return [self._points[stratum.label]] if self._points else []
 
     def value_axis(self) -> Axis:
         """On a log axis, a band that dives towards zero is cut off a decade below the lowest observed value."""
