@@ -4,7 +4,7 @@ import io
 import unicodedata
 import warnings
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, time, timedelta
 from typing import Any
@@ -13,7 +13,7 @@ import numpy as np
 
 from ppcheck.data.cells import table_of_fields, table_of_rows, text_array
 from ppcheck.data.files import TableFile
-from ppcheck.data.layout import SAMPLE_ROWS, find_layout
+from ppcheck.data.layout import SAMPLE_ROWS, Wanted, find_layout
 from ppcheck.data.table import Table, number_text
 from ppcheck.errors import InputError, Place, refusal, suggest
 from ppcheck.spec.data import TableFiles
@@ -45,7 +45,7 @@ def _cell_text(value: Any) -> str:
     return "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
 
 
-def excel_blocks(file: TableFile, options: TableFiles, _: Callable[[str], bool]) -> Iterator[Table]:
+def excel_blocks(file: TableFile, options: TableFiles, _: Wanted) -> Iterator[Table]:
     from openpyxl import load_workbook
 
     content = io.BytesIO(file.read_bytes())
@@ -99,7 +99,7 @@ def _arrow_values(array: Any, dtype: type, missing: float) -> np.ndarray:
     return values
 
 
-def parquet_blocks(file: TableFile, _: TableFiles, wanted: Callable[[str], bool]) -> Iterator[Table]:
+def parquet_blocks(file: TableFile, _: TableFiles, wanted: Wanted) -> Iterator[Table]:
     """A row's line is its number, from 1."""
     from pyarrow.parquet import ParquetFile
 
@@ -112,7 +112,7 @@ def parquet_blocks(file: TableFile, _: TableFiles, wanted: Callable[[str], bool]
             yield table_of_fields([name.strip() for name in batch.schema.names], fields, str(file), lines)
 
 
-def sas_blocks(file: TableFile, options: TableFiles, _: Callable[[str], bool]) -> Iterator[Table]:
+def sas_blocks(file: TableFile, options: TableFiles, _: Wanted) -> Iterator[Table]:
     import pandas as pd
 
     content = io.BytesIO(file.read_bytes())

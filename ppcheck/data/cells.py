@@ -31,7 +31,7 @@ def table_of_rows(rows: Iterable[Row], layout: Layout, file: str, separator: str
             raise refusal(Place(file, line), cause, fix)
         lines.append(line)
         kept.append(cells)
-    fields: list[Sequence[str]] = [*zip(*kept, strict=False)][:width] or [()] * width
+    fields: Sequence[Sequence[str]] = [*zip(*kept, strict=False)][:width] or [()] * width
     if uses_decimal_commas(fields, separator):
         fields = [_with_decimal_points(field, lines, file) for field in fields]
     table = table_of_fields(layout.names, [text_array(field) for field in fields], file, np.array(lines, int))

@@ -1,7 +1,7 @@
 """Where a table's header is among its first rows, and what its columns are called."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import isnan
 from statistics import mode
@@ -11,7 +11,8 @@ from ppcheck.errors import Place, refusal
 from ppcheck.spec.data import Columns
 
 Row = tuple[int, list[str]]  # a line number and its cells
-SAMPLE_ROWS = 300
+Wanted = Callable[[str], bool] | None  # picks the columns of a stream by name; None for a whole table
+SAMPLE_ROWS = 100
 TITLE = "TABLE NO"  # NONMEM starts each table, and each page of one, with this
 USUAL_NAMES = frozenset({*Columns.model_fields, "dvid", "ytype", "usubjid"} - {"date"})
 NAME_THE_COLUMNS = "correct the header, or list the names in order under `header:` beside `path`"

@@ -1,17 +1,21 @@
 """A spec's data to a Study."""
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from ppcheck.data import outcomes
 from ppcheck.data.batch import Batch
+from ppcheck.data.event_rows import with_event_rows
 from ppcheck.data.files import named_files
 from ppcheck.data.read import arrange, paths_of, read_outcomes
 from ppcheck.data.records import Records, in_acting_order, with_elapsed_time, with_first_row_covariates
 from ppcheck.data.roles import DOSE, OBSERVATION, RESET_AND_DOSE, event_codes, flag, is_observation
+from ppcheck.data.simulated import SimulatedFiles
 from ppcheck.data.study import AsRead, EventRows, LeftOut, Study
-from ppcheck.data.table import Table, distinct_cells
+from ppcheck.data.table import Table, distinct_cells, level_key
+from ppcheck.data.visits import with_planned_visits
 from ppcheck.data.where import Eligibility
 from ppcheck.errors import Problems, refusal
 from ppcheck.spec.data import Data
@@ -35,8 +39,12 @@ def load_study(spec: Spec, problems: Problems, *, need_outcomes: bool = True, ta
     _check_design(records.table, spec.data)
     if not keeps_order:
         records = in_acting_order(records, is_simulated=bool(spec.simulation.model or spec.simulation.nonmem))
-    study = _study_of(spec, records, problems, need_outcomes)
-    return replace(study, files=files, as_read=AsRead(table, records.origin))
+    study = replace(
+        _study_of(spec, records, problems, need_outcomes), files=files, as_read=AsRead(table, records.origin)
+    )
+    if spec.simulation.dropout:
+        study = with_planned_visits(study, spec.simulation.dropout, eligibility)
+    return with_event_rows(spec, study)
 
 
 def without_subjects(study: Study, keep: np.ndarray, reason: str) -> Study:
@@ -170,7 +178,7 @@ def _with_outcomes(spec: Spec, study: Study, problems: Problems) -> Study:
         own = np.flatnonzero((study.endpoint == index) & study.observed.present[0])
         rows, place = study.row_table.take(own), spec.place("endpoints", name)
         if words := outcomes.text_levels(rows, endpoint):
-            levels[name] = words
+            levels[name] = words = words if endpoint.levels else _with_simulated_levels(spec, name, words)
             if spec.simulation.model and not spec.simulation.virtual_patients and not endpoint.levels:
                 fix = f"list them, the one for 0 first: levels: [{', '.join(words[:10])}]"
                 problems.add(
@@ -184,3 +192,15 @@ def _with_outcomes(spec: Spec, study: Study, problems: Problems) -> Study:
     faults.raise_if_any()
     censored = flags[None] if study.table.find("cens") else None
     return replace(study, observed=Batch(dv[None], study.observed.present, censored=censored), levels=levels)
+
+
+def _with_simulated_levels(spec: Spec, name: str, observed: tuple[str, ...]) -> tuple[str, ...]:
+    """Undeclared levels that only a table of simulations holds take a pass through it to find."""
+    levels = {level_key(level): level for level in observed}
+    if spec.simulation.table:
+        for block in chain.from_iterable(SimulatedFiles.open(spec.simulation.table, spec.data.columns).streams()):
+            own = is_observation(block) & block.convert("dv")[1]
+            if block.find("endpoint") and name != outcomes.SOLE_ENDPOINT:
+                own &= block.matches("endpoint", name)
+            levels = {level_key(word): word for word in np.unique(block.take(own).text("dv")).tolist()} | levels
+    return tuple(levels[key] for key in sorted(levels))

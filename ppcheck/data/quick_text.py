@@ -2,14 +2,14 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ppcheck.data.binary_tables import arrow_cells
 from ppcheck.data.cells import table_of_fields
-from ppcheck.data.layout import TITLE, Layout
+from ppcheck.data.layout import TITLE, Layout, Wanted
 from ppcheck.data.table import MISSING_NUMBERS, Table
 
 WORTH_ARROW = 900_000  # bytes of text that take as long to read slowly as pyarrow takes to import
@@ -25,19 +25,21 @@ class QuickReader:
     file: str
     separator: str | None
     decimal_commas: bool
-    wanted: Callable[[str], bool]
+    wanted: Wanted
 
     def read(self, block: bytes, line: int) -> tuple[Table, int] | None:
         """The block's rows and its number of lines; `line` is the number of its first."""
         start, first_line = 0, line
         while line < self.layout.body_starts:
             start, line = block.find(b"\n", start) + 1, line + 1
-        picked = [index for index, name in enumerate(self.layout.names) if self.wanted(name)]
+        picked = [index for index, name in enumerate(self.layout.names) if not self.wanted or self.wanted(name)]
         if not picked or not block.endswith(b"\n"):
             return None
         if found := self._fixed_width(block, start, picked):
             fields, lines, count = found
-        elif len(block) > WORTH_ARROW and (fields := self._delimited(block[start:], picked)):
+        elif (len(block) > WORTH_ARROW or self.wanted or first_line > 1) and (
+            fields := self._delimited(block[start:], picked)
+        ):
             lines, count = np.arange(len(fields[0])), len(fields[0])
         else:
             return None

@@ -1,6 +1,6 @@
 """The one reader of tables, whole or a block at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ppcheck import limits
@@ -8,6 +8,7 @@ from ppcheck.data.binary_tables import excel_blocks, parquet_blocks, sas_blocks
 from ppcheck.data.cells import refuse_totals
 from ppcheck.data.combine import join, stack
 from ppcheck.data.files import TableFile, find_files, named_files
+from ppcheck.data.layout import Wanted
 from ppcheck.data.roles import with_roles
 from ppcheck.data.table import Table
 from ppcheck.data.text_table import text_blocks
@@ -55,9 +56,7 @@ def read_files(files: Sequence[TableFile], options: TableFiles) -> Table:
     return stack(blocks)
 
 
-def read_blocks(
-    file: TableFile, options: TableFiles, wanted: Callable[[str], bool] = lambda _: True
-) -> Iterator[Table]:
+def read_blocks(file: TableFile, options: TableFiles, wanted: Wanted = None) -> Iterator[Table]:
     """At least one block, none of them empty. Columns that are not `wanted` may be left out."""
     if file.format in UNREADABLE:
         cause = f"{file} is a {file.format} file, which cannot be read"

@@ -140,6 +140,8 @@ class Table:
             raise refusal(self.place(row), cause.replace("{}", f"'{cell}'" if cell else "empty", 1) + others, fix)
 
     def matches(self, name: str, text: str) -> np.ndarray:
+        if self._cells(name).dtype.kind == "f" and (value := as_number(text)) is not None and not np.isnan(value):
+            return self._cells(name) == value
         distinct, index = distinct_cells(self.text(name))
         return np.array([level_key(cell) == level_key(text) for cell in distinct.tolist()], dtype=bool)[index]
 
@@ -153,6 +155,10 @@ class Table:
         """The rows picked by a mask, indices or a slice."""
         columns = {name: cells[rows] for name, cells in self.columns.items()}
         return Table(columns, self.files, self.file_of_row[rows], self.lines[rows], self.notes, self.comments)
+
+    def only(self, *names: str) -> Table:
+        """Those of the columns that the table has, spelled as given."""
+        return replace(self, columns={name: self.columns[own] for name in names if (own := self.find(name))})
 
     def with_column(self, name: str, cells: np.ndarray) -> Table:
         return replace(self, columns={**self.columns, self.find(name) or name: cells})

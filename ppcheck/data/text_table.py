@@ -5,7 +5,7 @@ import io
 import re
 import shlex
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain, islice
 from statistics import mode
@@ -13,7 +13,7 @@ from typing import IO
 
 from ppcheck.data.cells import table_of_rows, uses_decimal_commas
 from ppcheck.data.files import TableFile
-from ppcheck.data.layout import SAMPLE_ROWS, Layout, Row, find_layout, is_comment, is_title
+from ppcheck.data.layout import SAMPLE_ROWS, Layout, Row, Wanted, find_layout, is_comment, is_title
 from ppcheck.data.quick_text import QuickReader
 from ppcheck.data.table import Table
 from ppcheck.errors import Place, refusal
@@ -27,7 +27,7 @@ UTF8 = "utf-8-sig"
 SAVE_AS_UTF8 = "save the file as UTF-8, or name its encoding beside `path`, as in `encoding: cp1252` or `utf-16`"
 
 
-def text_blocks(file: TableFile, options: TableFiles, wanted: Callable[[str], bool]) -> Iterator[Table]:
+def text_blocks(file: TableFile, options: TableFiles, wanted: Wanted) -> Iterator[Table]:
     """The columns that are not `wanted` may be left out."""
     name = str(file)
     with file.open() as stream:

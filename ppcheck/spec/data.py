@@ -47,6 +47,7 @@ class TableFiles(Section):
 
 class Data(TableFiles):
     where: Expression | None = Field(None, description="Eligibility, applied alike to the study and its replicates.")
+    time_unit: Text | None = Field(None, description="For axis labels, such as h or days.")
     cohorts: tuple[Cohort, ...] | None = Field(None, description="Group sizes, when only published figures exist.")
     times: Increasing | None = Field(None, description="The visit times of the cohorts.")
     observed: str | None = Field(None, description="A CSV of published figures: check, stratum, summary, observed.")

@@ -1,0 +1,200 @@
+"""Dropout that depends on what was simulated, laid over any source."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from ppcheck.data.added_records import new_records
+from ppcheck.data.baseline import BaselineRule, baseline_rule, is_baseline, undeclared
+from ppcheck.data.batch import Batch
+from ppcheck.data.study import Study
+from ppcheck.data.table import Table, level_key, number_text
+from ppcheck.data.visits import visit_rows
+from ppcheck.errors import Place, SimulationError, refusal, suggest
+from ppcheck.expressions.evaluate import evaluate
+from ppcheck.expressions.parse import parse
+from ppcheck.expressions.tree import Node, names_in, walk
+from ppcheck.sources.base import BLOCK, Source, generator
+from ppcheck.spec.root import Spec
+from ppcheck.spec.simulation import Dropout
+
+
+@dataclass(frozen=True)
+class Visit:
+    """Arrays are per subject."""
+
+    records: Table  # where the probability's columns are read
+    time: np.ndarray  # when the subject's last observation of the visit is made
+    rows: dict[str, np.ndarray]  # by the name that the probability uses: the row of that outcome
+
+
+@dataclass(frozen=True)
+class Leaving:
+    study: Study
+    probability: Node
+    visits: tuple[Visit, ...]
+    endpoints: dict[str, str]  # by the name that the probability uses
+    baseline: BaselineRule | None
+    seed: int
+
+    def apply(self, batch: Batch, attempt: int = 0, wanted: np.ndarray | bool = True) -> Batch:
+        """Rows after a subject has left become absent, and its events censored."""
+        study, left_at = self.study, self._times(batch, attempt, wanted)[:, self.study.row_subject]
+        if study.events is None or batch.time is None:
+            return replace(batch, present=batch.present & (study.row_time <= left_at))
+        is_event = study.events.occurrence > 0
+        unseen = is_event & (batch.time > left_at)
+        present = batch.present & (is_event | (study.row_time <= left_at))
+        return replace(
+            batch, dv=np.where(unseen, 0.0, batch.dv), present=present, time=np.where(unseen, left_at, batch.time)
+        )
+
+    def _times(self, batch: Batch, attempt: int, wanted: np.ndarray | bool) -> np.ndarray:
+        """[replicate, subject]: when the subject was last seen; infinite for one who stays."""
+        shape, skipped = (len(batch), len(self.study.ids)), batch.first % BLOCK
+        blocks = range(batch.first // BLOCK, (batch.first + len(batch) - 1) // BLOCK + 1)
+        streams = [generator(self.seed, "dropout", block, attempt) for block in blocks]
+        baseline = self.baseline.values(batch) if self.baseline else None
+        left_at, present = np.full(shape, np.inf), np.broadcast_to(batch.present, batch.dv.shape)
+        for visit in self.visits:
+            draws = np.vstack([stream.random((BLOCK, shape[1])) for stream in streams])[skipped:][: len(batch)]
+            at_risk = np.isinf(left_at) & wanted
+            for rows in visit.rows.values():
+                at_risk &= present[:, rows]
+            chance = np.broadcast_to(self._chance(batch, visit, baseline), shape)
+            if (impossible := at_risk & ~((chance >= 0) & (chance <= 1))).any():
+                raise self._impossible(batch, visit, chance, *np.argwhere(impossible)[0])
+            left_at = np.where(at_risk & (draws < chance), visit.time, left_at)
+        return left_at
+
+    def _chance(self, batch: Batch, visit: Visit, baseline: np.ndarray | None) -> np.ndarray:
+        def numbers(name: str) -> np.ndarray | None:
+            if name in visit.rows:
+                return batch.dv[:, visit.rows[name]]
+            return baseline if is_baseline(name) else visit.records.numbers(name)
+
+        def matches(name: str, text: str) -> np.ndarray:
+            if name not in visit.rows:
+                return visit.records.matches(name, text)
+            levels = [level_key(level) for level in self.study.levels[self.endpoints[name]]]
+            return batch.dv[:, visit.rows[name]] == levels.index(level_key(text))
+
+        return evaluate(self.probability, numbers, matches)
+
+    def _impossible(self, batch: Batch, visit: Visit, chance: np.ndarray, replicate: int, subject: int) -> Exception:
+        values = "".join(f", {name} {batch.dv[replicate, rows[subject]]:.6g}" for name, rows in visit.rows.items())
+        return SimulationError(
+            f"subject {self.study.ids[subject]}, replicate {batch.first + replicate + 1}: the dropout probability is "
+            f"{chance[replicate, subject]:.6g} at time {number_text(visit.time[subject])}{values}\n"
+            "  fix: keep it between 0 and 1, for example with expit(...)"
+        )
+
+
+class DroppingSource(Source):
+    def __init__(self, source: Source, leaving: Leaving) -> None:
+        self.source, self.leaving = source, leaving
+        self.count, self.row_count, self.can_redraw = source.count, source.row_count, source.can_redraw
+        self.facts = replace(source.facts, variation=(*source.facts.variation, "dropout"))
+
+    def typical(self) -> Batch | None:
+        return self.source.typical()
+
+    def replicates(self, start: int, stop: int) -> Batch:
+        return self.leaving.apply(self.source.replicates(start, stop))
+
+    def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
+        return self.leaving.apply(self.source.redraw(start, stop, attempt, wanted), attempt, wanted)
+
+    def chunks(self) -> Iterator[Callable[[], Batch]]:
+        return (partial(_after_dropout, self.leaving, chunk) for chunk in self.source.chunks())
+
+
+def _after_dropout(leaving: Leaving, chunk: Callable[[], Batch]) -> Batch:
+    return leaving.apply(chunk())
+
+
+def with_dropout(source: Source, spec: Spec, study: Study) -> Source:
+    dropout = spec.simulation.dropout
+    if dropout is None:
+        return source
+    place, probability = dropout.place("probability"), parse(dropout.probability)
+    endpoints = _outcomes_read(spec, study, probability, place)
+    _check_levels(study, probability, endpoints, place)
+    visits = _visits(study, dropout, endpoints)
+    for name in names_in(probability):
+        if name not in endpoints and not is_baseline(name):
+            _check_column(visits, study.table.require(name, place), probability)
+    baseline = _baseline(spec, study, endpoints, place) if any(map(is_baseline, names_in(probability))) else None
+    return DroppingSource(source, Leaving(study, probability, visits, endpoints, baseline, spec.simulation.seed))
+
+
+def _measured(study: Study) -> list[str]:
+    return [name for name, endpoint in study.endpoints.items() if endpoint.type != "event"]
+
+
+def _main_endpoint(spec: Spec, study: Study, place: Place) -> str:
+    """What `dv` means: the sole endpoint, or the only one that is checked."""
+    checked = {level_key(check.endpoint or "") for check in spec.checks.values()}
+    names = [name for name in _measured(study) if level_key(name) in checked] or _measured(study)
+    if len(names) != 1:
+        cause = f"the outcome that dropout depends on could be {' or '.join(names)}" if names else "an event has no dv"
+        raise refusal(place, cause, "write the name of a measured endpoint in place of dv")
+    return names[0]
+
+
+def _outcomes_read(spec: Spec, study: Study, probability: Node, place: Place) -> dict[str, str]:
+    known = {level_key(name): name for name in _measured(study)}
+    read = {name: known[level_key(name)] for name in names_in(probability) if level_key(name) in known}
+    return read | {
+        name: _main_endpoint(spec, study, place) for name in names_in(probability) if name.casefold() == "dv"
+    }
+
+
+def _check_levels(study: Study, probability: Node, endpoints: dict[str, str], place: Place) -> None:
+    for node in walk([probability]):
+        if node.op == "matches" and (endpoint := endpoints.get(node.args[0].value)):
+            levels = study.levels.get(endpoint, ())
+            if level_key(node.value) not in map(level_key, levels):
+                raise refusal(place, f"'{node.value}' is not a level of {endpoint}", suggest(node.value, levels))
+
+
+def _check_column(visits: tuple[Visit, ...], name: str, probability: Node) -> None:
+    nodes = walk([probability], lambda node: node.op in ("matches", "missing"))
+    if any(node.op == "name" and node.value.casefold() == name.casefold() for node in nodes):
+        for visit in visits:
+            cause, fix = f"dropout reads {name}, which is {{}}", "fill it in, or drop the subject with data.where"
+            visit.records.refuse_any(np.isnan(visit.records.numbers(name)), name, cause, fix)
+
+
+def _baseline(spec: Spec, study: Study, endpoints: dict[str, str], place: Place) -> BaselineRule:
+    named = spec.baseline.endpoint if spec.baseline else None
+    rule = baseline_rule(spec, study, next(iter(endpoints.values()), named) or _main_endpoint(spec, study, place))
+    if rule is None:
+        raise undeclared(place, "simulation.dropout")
+    if not rule.possible().all():
+        cause = f"dropout reads baseline, and subject {study.ids[rule.possible().argmin()]} has none"
+        raise refusal(
+            place, cause, "list the baseline visit under visits, or add `not missing(baseline)` to data.where"
+        )
+    return rule
+
+
+def _visits(study: Study, dropout: Dropout, endpoints: dict[str, str]) -> tuple[Visit, ...]:
+    times, names, visits = np.array(dropout.visits), list(study.endpoints), []
+    found = {name: visit_rows(study, names.index(name), times) for name in _measured(study)}
+    for index, planned in enumerate(times):
+        rows = {name: found[endpoint][:, index] for name, endpoint in endpoints.items()}
+        last = np.max([each[:, index] for each in found.values()] or [np.full(len(study.ids), -1)], axis=0)
+        if planned >= study.row_time.max() and (last < 0).all():
+            break
+        if any((each < 0).any() for each in rows.values()):
+            cause = f"dropout depends on an outcome at time {number_text(planned)}, which the study does not have there"
+            raise refusal(
+                dropout.place("visits"), cause, "remove the visit, or move a condition on time into the checks"
+            )
+        time = np.where(last >= 0, study.row_time[last], planned)
+        records = new_records(study, np.zeros(len(time), int), np.arange(len(time)), time)
+        visits.append(Visit(study.row_table.take(last) if (last >= 0).all() else records, time, rows))
+    return tuple(visits)

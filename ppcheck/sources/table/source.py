@@ -1,0 +1,181 @@
+"""The source itself: replicate after replicate, verified and gathered into batches."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from ppcheck import limits
+from ppcheck.data.batch import Batch
+from ppcheck.data.outcomes import outcome_values
+from ppcheck.data.read import paths_of
+from ppcheck.data.roles import is_observation
+from ppcheck.data.simulated import ROLES, SimulatedFiles
+from ppcheck.data.study import Study
+from ppcheck.data.table import Table, level_key
+from ppcheck.errors import refusal
+from ppcheck.sources.base import BLOCK, Source, SourceFacts
+from ppcheck.sources.table.events import event_outcomes
+from ppcheck.sources.table.pairing import Design
+from ppcheck.sources.table.splitting import by_first_subject, by_label, by_repetition, differences
+from ppcheck.spec.root import Spec
+
+
+class _Pairing:
+    """Pairs a replicate afresh only if its design is not that of the one before."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+        self.last: tuple[Table, np.ndarray] | None = None
+
+    def __call__(self, replicate: Table) -> np.ndarray:
+        if not len(self.design.needed):
+            return self.design.needed
+        if self.last is None or not _same_design(self.last[0], replicate):
+            self.last = replicate, self.design.pair(replicate)
+        return self.last[1]
+
+
+def _same_design(first: Table, second: Table) -> bool:
+    is_alike = len(first) == len(second) and first.columns.keys() == second.columns.keys()
+    return is_alike and not differences(first, second).any()
+
+
+class TableSource(Source):
+    def __init__(self, spec: Spec, files: SimulatedFiles, study: Study) -> None:
+        self.files, self.study, self.count, self.row_count = files, study, None, len(study.rows)
+        is_event = study.events.occurrence > 0 if study.events else np.zeros(self.row_count, bool)
+        self.unsimulated = _unsimulated(spec, files, study)
+        self.present = np.array([name not in self.unsimulated for name in study.endpoints])[study.endpoint]
+        self.paired = np.flatnonzero(self.present & ~is_event)
+        self.design = Design.of(study, self.paired)
+        pairing = _Pairing(self.design)
+        first = next(self._tables(pairing, (*ROLES, "pred")))
+        self._outcomes(first, pairing(first))
+        self.pred = self._predictions(first.take(pairing(first)))
+        self.facts = SourceFacts(
+            kind="table",
+            variation=("as simulated elsewhere",),
+            reads=frozenset({"baseline"} if files.options.conditional_on_baseline else ()),
+            unsimulated=self.unsimulated,
+            files=paths_of(files.groups),
+            notes=(*first.notes, *self._notes(spec, first)),
+        )
+
+    def typical(self) -> Batch | None:
+        return None if self.pred is None else Batch(self.pred[None], np.ones((1, 1), bool), ipred=self.pred[None])
+
+    def replicates(self, start: int, stop: int) -> Batch:
+        """Reads from the beginning of the files; `chunks` reads them once for all."""
+        return self._batch(islice(self._all_outcomes(), start, stop), start, stop - start)
+
+    def chunks(self) -> Iterator[Callable[[], Batch]]:
+        outcomes = self._all_outcomes()
+        for start in range(0, limits.REPLICATES + BLOCK, BLOCK):
+            if not len(batch := self._batch(islice(outcomes, BLOCK), start, BLOCK)):
+                return
+            yield partial(_as_it_is, batch)
+        cause = f"the files hold over {limits.REPLICATES:,} replicates"
+        raise refusal(self.files.options.place("path"), cause, "use fewer of them")
+
+    def _batch(self, outcomes: Iterator[tuple[np.ndarray, np.ndarray]], first: int, most: int) -> Batch:
+        dv, time, count = np.empty((most, self.row_count)), np.empty((most, self.row_count)), 0
+        for count, (values, times) in enumerate(outcomes, 1):
+            dv[count - 1] = values
+            if self.study.events:
+                time[count - 1] = times
+        return Batch(dv[:count], self.present[None], first, time[:count] if self.study.events else None)
+
+    def _all_outcomes(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        pairing = _Pairing(self.design)
+        return (self._outcomes(replicate, pairing(replicate)) for replicate in self._tables(pairing, ROLES))
+
+    def _tables(self, pairing: _Pairing, roles: tuple[str, ...]) -> Iterator[Table]:
+        for blocks in self.files.streams(roles):
+            first = next(blocks)
+            self._require_keys(first)
+            blocks = chain([first], blocks)
+            if first.find("replicate"):
+                yield from by_label(blocks)
+            elif self.study.events:
+                yield from by_first_subject(blocks)
+            else:
+                yield from by_repetition(blocks, self.design, pairing)
+
+    def _require_keys(self, block: Table) -> None:
+        study = self.study
+        repeats = len(np.unique(study.row_subject * len(study.endpoints) + study.endpoint)) < self.row_count
+        needs = {"id": True, "time": study.table.find("time") and (repeats or study.events)}
+        for key, is_needed in (
+            needs | {"endpoint": study.events and len(study.endpoints) - len(self.unsimulated) > 1}
+        ).items():
+            if is_needed and not block.find(key):
+                cause = f"{block.files[0]} has no column '{key}', so its rows cannot be verified against the study's"
+                fix = f"write that column too, or name it under simulation.table.columns.{key}"
+                raise refusal(self.files.options.place("path"), cause, fix)
+            if key != "endpoint" and block.find(key) and block.columns[key].dtype.kind != "f":
+                overflows = np.char.startswith(block.columns[key], "**")
+                block.take(overflows).numbers(key)
+
+    def _outcomes(self, replicate: Table, partner: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        study = self.study
+        dv, time = np.full(self.row_count, np.nan), study.row_time.copy() if study.events else study.row_time
+        for index, (name, endpoint) in enumerate(study.endpoints.items()):
+            own = study.endpoint == index
+            if name in self.unsimulated:
+                continue
+            if endpoint.type == "event":
+                dv[own], time[own] = event_outcomes(replicate, study, name)
+            else:
+                rows = replicate.only("dv").take(partner[own[self.paired]])
+                dv[own] = outcome_values(rows, name, endpoint, study.levels.get(name))
+        return dv, time
+
+    def _predictions(self, paired: Table) -> np.ndarray | None:
+        """The study's PRED, except on censored rows, where it may be a likelihood; else the first replicate's."""
+        study, simulated = self.study, np.full(self.row_count, np.nan)
+        if not paired.find("pred"):
+            return None
+        simulated[self.paired] = paired.numbers("pred")
+        if not study.table.find("pred"):
+            return simulated
+        own = study.row_table.numbers("pred")
+        return np.where(np.isnan(own) | _observed_censored(study), simulated, own)
+
+    def _notes(self, spec: Spec, first: Table) -> Iterator[str]:
+        surplus = int(is_observation(first).sum()) - len(self.paired)
+        if surplus > 0 and not self.study.events:
+            yield f"{surplus} of the {len(first)} rows of a simulated replicate are no observation of the study."
+        if "replicates" in spec.simulation.model_fields_set:
+            yield "simulation.replicates is not used: the replicates are those in the files."
+
+
+def _unsimulated(spec: Spec, files: SimulatedFiles, study: Study) -> tuple[str, ...]:
+    """A table need not hold the endpoints that no check is of."""
+    named = [check.endpoint for check in spec.checks.values()]
+    if len(study.endpoints) == 1 or not named or None in named or spec.simulation.dropout:
+        return ()
+    named += [rule.endpoint for name in study.endpoints if (rule := spec.baseline_of(name))]
+    used, block = set(map(level_key, filter(None, named))), next(next(files.streams()))
+    unused = [name for name in study.endpoints if level_key(name) not in used]
+    return tuple(name for name in unused if not (block.find("endpoint") and block.matches("endpoint", name).any()))
+
+
+def _observed_censored(study: Study) -> np.ndarray:
+    censored = np.zeros(len(study.rows), bool) if study.observed.censored is None else study.observed.censored[0] != 0
+    for index, endpoint in enumerate(study.endpoints.values()):
+        if endpoint.lloq is not None and (not isinstance(endpoint.lloq, str) or study.table.find(endpoint.lloq)):
+            lloq = study.row_table.convert(endpoint.lloq)[0] if isinstance(endpoint.lloq, str) else endpoint.lloq
+            censored |= (study.endpoint == index) & (study.observed.dv[0] <= lloq)
+    return censored
+
+
+def _as_it_is(batch: Batch) -> Batch:
+    return batch
+
+
+def open_table(spec: Spec, study: Study) -> Source:
+    """Verifies the first replicate now, and each of the others as it is read."""
+    assert spec.simulation.table is not None
+    return TableSource(spec, SimulatedFiles.open(spec.simulation.table, spec.data.columns), study)

@@ -1,0 +1,144 @@
+"""A file's blocks, cut into replicates. Titles and headers say nothing: NONMEM repeats them every 900 rows."""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from itertools import chain, pairwise
+
+import numpy as np
+
+from ppcheck.data.combine import stack
+from ppcheck.data.precision import level_keys
+from ppcheck.data.simulated import PAIRING_ROLES
+from ppcheck.data.table import Table, level_key, run_starts
+from ppcheck.errors import InputError, refusal
+from ppcheck.sources.table.pairing import Design, describe
+
+EXTRA_TRIES = 3  # dose rows that the study lacks can make the first key return early
+
+
+def differences(first: Table, second: Table) -> np.ndarray:
+    """The rows at which the designs of two tables of one length differ."""
+    differs = np.zeros(len(first), bool)
+    for role in PAIRING_ROLES:
+        if role in first.columns and not np.array_equal(first.columns[role], second.columns[role]):
+            if first.is_numeric(role) and second.is_numeric(role):
+                differs |= np.nan_to_num(first.numbers(role)) != np.nan_to_num(second.numbers(role))
+            else:
+                differs |= level_keys(first, role) != level_keys(second, role)
+    return differs
+
+
+def by_label(blocks: Iterator[Table]) -> Iterator[Table]:
+    """A replicate is a run of one value in the replicate column."""
+    seen: set[str] = set()
+    current = None
+
+    def starts(block: Table) -> list[int]:
+        nonlocal current
+        found, runs = [], np.flatnonzero(run_starts(block.columns["replicate"]))
+        for row, label in zip(runs.tolist(), map(level_key, block.take(runs).text("replicate").tolist()), strict=True):
+            if label != current:
+                if label in seen or not label:
+                    cause = f"replicate {label} starts a second time here" if label else "this row has no replicate"
+                    raise refusal(block.place(row), cause, "sort the table by replicate, with a value on every row")
+                seen.add(current := label)
+                found.append(row)
+        return found
+
+    return _cut(blocks, starts)
+
+
+def by_first_subject(blocks: Iterator[Table]) -> Iterator[Table]:
+    """A replicate starts where the first subject returns: events give replicates different lengths."""
+    first, was_first = None, False
+
+    def starts(block: Table) -> list[int]:
+        nonlocal first, was_first
+        first = block.text("id")[0] if first is None else first
+        is_first = np.append(was_first, block.matches("id", first))
+        was_first = is_first[-1]
+        return np.flatnonzero(is_first[1:] & ~is_first[:-1]).tolist()
+
+    return _cut(blocks, starts)
+
+
+def _cut(blocks: Iterator[Table], starts: Callable[[Table], list[int]]) -> Iterator[Table]:
+    pieces: list[Table] = []
+    for block in blocks:
+        cuts = starts(block)
+        for index, (begin, end) in enumerate(pairwise([0, *cuts, len(block)])):
+            if index and pieces:
+                yield stack(pieces)
+                pieces = []
+            if begin < end:
+                pieces.append(block.take(slice(begin, end)))
+    yield stack(pieces)
+
+
+def by_repetition(blocks: Iterator[Table], design: Design, pair: Callable[[Table], object]) -> Iterator[Table]:
+    """Every replicate repeats the rows of the first, which ends where its first id and time return."""
+    head, length = _first_replicate(blocks, design, pair)
+    first, done = head.take(slice(length)), 0
+
+    def starts(block: Table) -> list[int]:
+        nonlocal done
+        begin, done = -done % length, done + len(block)
+        return list(range(begin, len(block), length))
+
+    for number, replicate in enumerate(_cut(chain([head], blocks), starts), 1):
+        if (differs := differences(first.take(slice(len(replicate))), replicate)).any():
+            row = int(differs.argmax())
+            cause = (
+                f"replicate {number} has {describe(replicate, row)} here, which does not pair: "
+                f"the first has {describe(first, row)} (line {first.lines[row]}), or other flags"
+            )
+            raise refusal(replicate.place(row), cause, "look for a lost or added row, or add a replicate column")
+        if len(replicate) < length:
+            cause = f"the table is cut short: replicate {number} has {len(replicate)} of its {length} rows"
+            raise refusal(replicate.place(len(replicate) - 1), cause, "let the simulation finish, or copy it again")
+        yield replicate
+
+
+def _first_replicate(blocks: Iterator[Table], design: Design, pair: Callable[[Table], object]) -> tuple[Table, int]:
+    """The blocks read so far, and the shortest stretch that holds the whole study and is followed by its first row."""
+    head, is_all = _read_on(next(blocks), blocks, len(design.table) + 1)
+    first = head.take(slice(1))
+    is_like = np.append(_is_like(head, first), True)
+    for length in sorted({int(selection.sum()) for selection in design.selections}):
+        if length <= len(head) and is_like[length]:
+            with suppress(InputError):
+                pair(head.take(slice(length)))
+                return head, length
+    expected = len(_returns(design.table, first)) + 1
+    failures: list[InputError] = []
+    while True:
+        for length in [*_returns(head, first), *[len(head)] * is_all][len(failures) : expected + EXTRA_TRIES]:
+            try:
+                pair(head.take(slice(length)))
+                return head, length
+            except InputError as error:
+                failures.append(error)
+        if is_all or len(failures) >= expected + EXTRA_TRIES:
+            raise failures[min(expected, len(failures)) - 1]
+        head, is_all = _read_on(head, blocks, 2 * len(head))
+
+
+def _read_on(head: Table, blocks: Iterator[Table], rows: int) -> tuple[Table, bool]:
+    """At least so many rows, or else all there are."""
+    pieces = [head]
+    while sum(map(len, pieces)) < rows:
+        if (more := next(blocks, None)) is None:
+            return stack(pieces), True
+        pieces.append(more)
+    return stack(pieces), False
+
+
+def _is_like(table: Table, first: Table) -> np.ndarray:
+    keys = [key for key in ("id", "time") if table.find(key) and first.find(key)]
+    return np.all([table.matches(key, first.text(key)[0]) for key in keys], axis=0)
+
+
+def _returns(table: Table, first: Table) -> list[int]:
+    """The rows at which the id and time of `first` come back."""
+    is_like = _is_like(table, first)
+    return np.flatnonzero(is_like & run_starts(is_like))[1:].tolist()
