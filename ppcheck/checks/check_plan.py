@@ -15,7 +15,7 @@ from ppcheck.checks.levels import expected_levels, refuse_impossible_values
 from ppcheck.checks.partition import Partition
 from ppcheck.checks.selection import endpoint_of, select
 from ppcheck.checks.strata import Key, Panel, panels_of
-from ppcheck.checks.summaries import Measure, measures_of
+from ppcheck.checks.summaries import Measure, declared_measures, measures_of
 from ppcheck.checks.survival import SurvivalTimes, survival_times
 from ppcheck.data.baseline import BaselineRule
 from ppcheck.data.batch import Batch
@@ -94,13 +94,18 @@ class CheckPlan:
 def plan_check(
     name: str, check: Check, typical: Batch | None, spec: Spec, study: Study, rules: Mapping[str, BaselineRule]
 ) -> CheckPlan:
-    endpoint_name, problems = endpoint_of(check, study), Problems()
-    endpoint, rule = study.endpoints[endpoint_name], baseline_for(check, endpoint_name, spec, study, rules)
-    selection = select(check, endpoint_name, rule, spec, study)
+    problems, selection = Problems(), None
+    declared = declared_measures(check, problems)
+    with problems.gather():
+        endpoint = endpoint_of(check, study)
+        rule = baseline_for(check, endpoint, spec, study, rules)
+        selection = select(check, endpoint, rule, spec, study)
+    if selection is None:
+        raise problems.error()
     with problems.gather():
         refuse_impossible_values(selection, spec, study)
     with problems.gather():
-        measures = measures_of(check, selection, endpoint, spec)
+        measures = measures_of(declared, check, selection, study.endpoints[endpoint], spec)
     with problems.gather():
         design = design_of(check, selection, typical, spec, study)
         panels = panels_of(check, design.strata)

@@ -61,7 +61,7 @@ def describe(
         pooled_points=pooled_points,
         curves=tuple(curves(plan, strata, reduced, references)) if simulated else (),
         left_out=_left_out(plan, observed),
-        notes=tuple(_notes(plan, study, simulated)),
+        notes=tuple(_notes(plan, study, observed, simulated)),
     )
     return result, values
 
@@ -114,11 +114,16 @@ def _left_out(plan: CheckPlan, observed: Responses) -> tuple[LeftOut, ...]:
     return merged(left_out)
 
 
-def _notes(plan: CheckPlan, study: Study, simulated: Sequence[Reduced]) -> Iterator[str]:
+def _notes(plan: CheckPlan, study: Study, observed: Responses, simulated: Sequence[Reduced]) -> Iterator[str]:
     design, endpoint = plan.design, study.endpoints[plan.design.selection.endpoint]
     for side, limit in design.selection.assay.limits.items():
         if getattr(endpoint, LIMIT_KEYS[side]) is None:
             yield f"The {LIMIT_KEYS[side]} is taken to be {number_text(limit[0])}, the DV of the censored rows."
+        if count := int((side * observed.reported < side * limit).sum()):
+            yield (
+                f"{count:,} observation(s) lie beyond the {LIMIT_KEYS[side]} but are not flagged as censored. They "
+                "keep their values, whereas simulated ones are set to the limit."
+            )
     if design.correction and (count := int((design.correction.uncorrected & design.selection.seen).sum())):
         yield f"{count:,} row(s) have PRED at the floor of {design.correction.floor:g}, and stay uncorrected."
     if design.bins and isinstance(design.bins.count, int) and len(design.binning) < design.bins.count:

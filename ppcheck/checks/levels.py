@@ -36,10 +36,6 @@ def refuse_impossible_values(selection: Selection, spec: Spec, study: Study) -> 
         impossible, possible = (dv < 0) | (dv != dv.round()), "whole numbers from 0"
     else:
         return
-    if names and not study.endpoints[selection.endpoint].levels:
-        cause = f"the model numbers the levels of {selection.endpoint} from 0, and the data have them as text"
-        fix = f"put them in order under endpoints.{selection.endpoint}.levels: {', '.join(names[:20])}"
-        raise refusal(study.endpoints[selection.endpoint].place(), cause, fix)
     if (impossible := impossible & ~np.isnan(dv)).any():
         row = int(impossible.argmax())
         value = names[int(dv[row])] if names else number_text(dv[row])

@@ -79,7 +79,7 @@ def _summaries(
         found = by_cell(units.layout, values, units.weights, moments, list(quantiles.values()))
         yield from zip([*moments, *quantiles], np.moveaxis(found, -1, 0), strict=True)
     if plan.has("proportion"):
-        counted = ~np.isnan(values)
+        counted = responses.counted(layer)
         yield PROPORTIONS, share(units.layout, np.zeros_like(counted), counted, units.weights)
         yield from ((level, share(units.layout, values == level, counted, units.weights)) for level in levels)
     if plan.survival:
@@ -103,7 +103,7 @@ def denominator(measure: Measure, responses: Responses, layer: Layer) -> tuple[U
         units = partition.with_absentees if measure.counts_missing else partition.visits
         counted = np.ones((len(responses.batch), len(units.subject)), bool)
     else:
-        return partition.units, ~np.isnan(responses.values(layer))
+        return partition.units, responses.counted(layer)
     elsewhere = responses.elsewhere(layer, units.subject)
     return units, counted if elsewhere is None else counted & ~elsewhere
 

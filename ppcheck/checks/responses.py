@@ -25,7 +25,7 @@ UNLISTED = "no listed level of baseline"
 
 
 def blanked(values: np.ndarray, where: np.ndarray | None) -> np.ndarray:
-    return values if where is None else np.where(where, np.nan, values)
+    return values if where is None or not where.any() else np.where(where, np.nan, values)
 
 
 class Responses:
@@ -55,14 +55,14 @@ class Responses:
         selection, joint = self.design.selection, self.design.strata.joint
         if rule := selection.baseline:
             baseline = (replace(rule, assay=rule.assay.further_out()) if further_out else rule).values(self.batch)
-            self.names[BASELINE] = baseline[:, selection.subject]
+            self.names[BASELINE] = baseline.take(selection.subject, axis=1)
             if rule.is_joint:
                 self.outsider = np.isnan(baseline)
-                yield "no baseline", self.outsider[:, selection.subject]
+                yield "no baseline", self.outsider.take(selection.subject, axis=1)
             if joint:
                 self.level = joint.levels(baseline)
                 self.outsider = self.level == NO_GROUP
-                yield UNLISTED, self.outsider[:, selection.subject]
+                yield UNLISTED, self.outsider.take(selection.subject, axis=1)
         if selection.varying_terms:
             holds = (is_true(selection.evaluate(term, self.names)) for term in selection.varying_terms)
             yield "fails where", ~reduce(np.logical_and, holds)
@@ -94,19 +94,26 @@ class Responses:
     def elsewhere(self, layer: Layer, subject: np.ndarray) -> np.ndarray | None:
         """Which of these subjects are not in the layer; None if all are."""
         if layer.level is not None and self.level is not None:
-            return (self.level != layer.level)[:, subject]
-        return None if self.outsider is None else self.outsider[:, subject]
+            return (self.level != layer.level).take(subject, axis=1)
+        return None if self.outsider is None else self.outsider.take(subject, axis=1)
 
     def values(self, layer: Layer) -> np.ndarray:
         """The response of the units that are in the layer."""
+        if layer.level is None:
+            return self.units(layer.partition)
         return blanked(self.units(layer.partition), self.elsewhere(layer, layer.partition.units.subject))
+
+    def counted(self, layer: Layer) -> np.ndarray:
+        """The units that are in the layer and have a value."""
+        has_value = ~np.isnan(self.units(layer.partition))
+        elsewhere = None if layer.level is None else self.elsewhere(layer, layer.partition.units.subject)
+        return has_value if elsewhere is None else has_value & ~elsewhere
 
     def has_value(self, layer: Layer) -> np.ndarray:
         """The rows behind the layer's values."""
-        partition = layer.partition
-        counted = ~np.isnan(self.values(layer))
+        partition, counted = layer.partition, self.counted(layer)
         if self.design.check.is_per_subject:
-            return counted[:, partition.runs.run] & ~np.isnan(self.rows(partition))
+            return counted.take(partition.runs.run, axis=1) & ~np.isnan(self.rows(partition))
         return counted
 
     def meets(self, rate: Node, partition: Partition) -> np.ndarray:

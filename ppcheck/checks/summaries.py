@@ -1,6 +1,7 @@
 """What a check's summaries are, and which of them suit its endpoint."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from math import nan
 
@@ -46,16 +47,23 @@ class Measure:
     counts_missing: bool = False  # subjects without a value stay in the denominator
 
 
-def measures_of(check: Check, selection: Selection, endpoint: Endpoint, spec: Spec) -> tuple[Measure, ...]:
-    """As declared, followed by the censored fractions."""
-    is_text = bool(selection.text_levels.get(RESPONSE))
-    defaults = DEFAULTS["categorical" if is_text else endpoint.type]
-    problems, measures = Problems(), []
-    for index, summary in enumerate(check.summaries or [Summary(name=name) for name in defaults]):
+def declared_measures(check: Check, problems: Problems) -> dict[Measure, Place]:
+    declared = {}
+    for index, summary in enumerate(check.summaries or ()):
         with problems.gather():
-            measure = _understand(summary, place := check.place("summaries", index))
+            declared[_understand(summary, check.place("summaries", index))] = check.place("summaries", index)
+    return declared
+
+
+def measures_of(
+    declared: Mapping[Measure, Place], check: Check, selection: Selection, endpoint: Endpoint, spec: Spec
+) -> tuple[Measure, ...]:
+    """As declared, or what the endpoint's type calls for, followed by the censored fractions."""
+    problems = Problems()
+    measures = list(declared) or [_understand(Summary(name=name), check.place()) for name in DEFAULTS[endpoint.type]]
+    for measure, place in declared.items():
+        with problems.gather():
             _check_fit(measure, place, check, selection, endpoint, spec)
-            measures.append(measure)
     problems.raise_if_any()
     fractions = [Measure(CENSORED[side], "censored") for side in selection.assay.limits]
     return tuple(dict.fromkeys([*measures, *fractions]))

@@ -40,7 +40,7 @@ class Assay:
     def pick(self, values: np.ndarray, batch: Batch) -> np.ndarray:
         """These rows of one of the batch's arrays."""
         whole = np.broadcast_to(values, batch.dv.shape)
-        return whole if len(self.rows) == whole.shape[1] else whole[:, self.rows]
+        return np.ascontiguousarray(whole) if len(self.rows) == whole.shape[1] else whole.take(self.rows, axis=1)
 
     def read(self, batch: Batch) -> tuple[np.ndarray, dict[int, np.ndarray]]:
         """The values [replicate, row], NaN where absent, and for each side which of them are censored."""

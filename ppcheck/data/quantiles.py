@@ -6,7 +6,14 @@ import numpy as np
 
 
 def _at(values: np.ndarray, index: np.ndarray) -> np.ndarray:
-    return np.take_along_axis(values, index, axis=-1)
+    return values.take(index, axis=-1) if index.ndim == 1 else np.take_along_axis(values, index, axis=-1)
+
+
+def _last_index(ordered: np.ndarray) -> np.ndarray:
+    """Of each sample's largest value. Where all samples are whole, one index serves them all, which is quicker."""
+    if not np.isnan(ordered[..., -1]).any():
+        return np.array([ordered.shape[-1] - 1])
+    return np.maximum((~np.isnan(ordered)).sum(axis=-1, keepdims=True) - 1, 0)
 
 
 def sorted_quantiles(
@@ -18,7 +25,7 @@ def sorted_quantiles(
     """
     if not ordered.shape[-1]:
         return np.full((*ordered.shape[:-1], np.shape(probabilities)[-1]), np.nan)
-    last = np.maximum(ordered.shape[-1] - np.isnan(ordered).sum(axis=-1, keepdims=True) - 1, 0)
+    last = _last_index(ordered)
     if weights is None:
         position = last * np.asarray(probabilities)
         index = position.astype(np.intp)
