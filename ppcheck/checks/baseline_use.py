@@ -9,10 +9,10 @@ from ppcheck.data.baseline import (
     BaselineRule,
     baseline_rule,
     column_of,
+    copies,
     is_baseline,
     no_baseline_found,
     per_subject,
-    repeats,
     rows_repeated_by,
     undeclared,
 )
@@ -44,20 +44,22 @@ def baseline_for(
 
 
 def _refuse_disguises(check: Check, spec: Spec, study: Study, rules: Mapping[str, BaselineRule]) -> None:
-    conditional = [rule for rule in rules.values() if not rule.is_joint]
     harmless = {BASELINE, "dv", (spec.data.columns.dv or "dv").casefold()}
     for name, place in dict(check.names_read()).items():
         if name.casefold() in harmless or not study.table.find(name):
             continue
-        for endpoint in study.endpoints:
-            if len(rows_repeated_by(name, study, endpoint)) and not any(_holds(name, it, study) for it in conditional):
-                raise refusal(
-                    place,
-                    f"{name} repeats each subject's first observation of {endpoint}, so it is a baseline; treated as "
-                    "a plain covariate it makes a correct model look wrong",
-                    f"if the simulations read it, declare baseline: {{mode: conditional, column: {name}}}; if they "
-                    f"simulate it, declare baseline: {{mode: joint, rows: ...}} and write baseline for {name}",
-                )
+        held = [rule for rule in rules.values() if _holds(name, rule, study)]
+        if any(not rule.is_joint for rule in held):
+            continue
+        repeated = [f"first observation of {it}" for it in study.endpoints if len(rows_repeated_by(name, study, it))]
+        if found := repeated or [f"observed baseline of {rule.endpoint}" for rule in held]:
+            raise refusal(
+                place,
+                f"{name} repeats each subject's {found[0]}, so it is a baseline; treated as a plain covariate it "
+                "makes a correct model look wrong",
+                f"if the simulations read it, declare baseline: {{mode: conditional, column: {name}}}; if they "
+                f"simulate it, declare baseline: {{mode: joint, rows: ...}} and write baseline for {name}",
+            )
 
 
 def _holds(column: str, rule: BaselineRule, study: Study) -> bool:
@@ -65,7 +67,7 @@ def _holds(column: str, rule: BaselineRule, study: Study) -> bool:
     if column.casefold() == (rule.declared.column or "").casefold():
         return True
     is_numbers = study.table.find(column) and column != "dv" and study.table.is_numeric(column)
-    return bool(is_numbers and repeats(per_subject(study.table.numbers(column), study), rule.observed))
+    return bool(is_numbers and copies(per_subject(study.table.numbers(column), study), rule.observed).any())
 
 
 def check_source(facts: SourceFacts, study: Study, spec: Spec, rules: Mapping[str, BaselineRule]) -> None:

@@ -37,7 +37,7 @@ def describe(
     design, observed = plan.design, Responses(plan.design, study.observed)
     reduced = joined([reduce_check(plan, study, observed, references), *simulated])
     lines, slots, moved = lines_of(plan, reduced), slots_of(plan), None
-    if design.selection.has_outcomes and not plan.has("proportion") and _has_limits(plan):
+    if design.selection.has_outcomes and _has_limits(plan):
         further_out = reduce_check(plan, study, Responses(design, study.observed, further_out=True), references)
         moved = table_values(slots, lines, further_out)[0][0]
     strata, overlaps = zip(*_strata(plan, observed, reduced), strict=True)

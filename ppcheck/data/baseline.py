@@ -20,6 +20,7 @@ from ppcheck.spec.root import Spec
 
 BASELINE = "baseline"
 FEWEST_TO_RECOGNISE = 5  # subjects, before equal values are more than a coincidence
+MOSTLY = 0.8
 HOW_TO_DECLARE = (
     "add baseline: {mode: joint, rows: time <= 0} if the model simulates it, or mode: conditional if the model reads it"
 )
@@ -132,26 +133,27 @@ def per_subject(values: np.ndarray, study: Study) -> np.ndarray:
     return result
 
 
-def repeats(values: np.ndarray, original: np.ndarray) -> bool:
-    """Whether one value a subject is a copy of another, to the precision of a printed table."""
-    both = ~np.isnan(values + original)
-    values, original = values[both], original[both]
-    return len(values) >= FEWEST_TO_RECOGNISE and np.ptp(values) > 0 and np.allclose(values, original, 1e-4, 0)
+def copies(values: np.ndarray, original: np.ndarray) -> np.ndarray:
+    """Where one value a subject is a copy of another, to the precision of a printed table. Nowhere if by chance."""
+    known, same = ~np.isnan(values + original), np.isclose(values, original, 1e-4, 0)
+    distinct = len(np.unique(values[same]))
+    is_whole = same.sum() == known.sum() >= FEWEST_TO_RECOGNISE and distinct > 1
+    # The others may have had a missing baseline filled in.
+    is_mostly = same.sum() >= MOSTLY * known.sum() and distinct >= FEWEST_TO_RECOGNISE
+    return same & (is_whole or is_mostly)
 
 
 def rows_repeated_by(column: str, study: Study, endpoint: str) -> np.ndarray:
-    """The subjects' first observations of an endpoint if the column is a copy of them, or else no rows."""
+    """The subjects' first observations of an endpoint that the column is a copy of."""
     own = study.endpoint == list(study.endpoints).index(endpoint)
     rows = np.flatnonzero(own & np.broadcast_to(study.observed.present, study.observed.dv.shape)[0])
     subjects, first = np.unique(study.row_subject[rows], return_index=True)
     dv = study.observed.dv[0, rows[first]]
     # A lone binary outcome can equal the arm by itself.
-    is_telling = len(rows) > len(first) or len(np.unique(dv)) > 2
-    if is_telling and study.table.is_numeric(column):
-        values = per_subject(study.table.numbers(column), study)[subjects]
-        if repeats(values, dv):
-            return rows[first][~np.isnan(values)]
-    return rows[:0]
+    is_telling = study.endpoints[endpoint].type != "event" and (len(rows) > len(first) or len(np.unique(dv)) > 2)
+    if not (is_telling and study.table.is_numeric(column)):
+        return rows[:0]
+    return rows[first][copies(per_subject(study.table.numbers(column), study)[subjects], dv)]
 
 
 def rules_in_use(spec: Spec, study: Study) -> dict[str, BaselineRule]:

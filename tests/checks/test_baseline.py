@@ -100,3 +100,11 @@ def test_refusals(tmp_path, check, spec, facts, message):
 def test_a_table_whose_baseline_varies_is_not_conditional(tmp_path):
     with pytest.raises(InputError, match="subject 1 differs between its replicates"):
         run_check(tmp_path, COLUMNS, given(kind="table", reads=["baseline"]), BY_CUT, baseline=CONDITIONAL)
+
+
+def test_a_disguise_is_seen_through_filled_in_values_and_a_mean_of_visits(tmp_path):
+    check = {"strata": [{"by": "base", "cuts": [0]}]}
+    filled_in = np.where(COLUMNS["id"] <= 2, 0.1, COLUMNS["base"])
+    assert "first observation" in refused(tmp_path, COLUMNS | {"base": filled_in}, check)
+    averaged = COLUMNS | {"base": np.repeat(OBSERVED.mean(axis=1), 2)}
+    assert "observed baseline" in refused(tmp_path, averaged, check, baseline=JOINT | {"rows": "time <= 1"})

@@ -86,7 +86,7 @@ def test_text_levels_keep_their_declared_order_and_can_be_compared(tmp_path):
         ("proportion=severe", 0, 0.5),
         ("ill", 0.75, 0.5),
     ]
-    unordered = {"endpoints": {"dv": {"type": "categorical"}}, "simulation": {"table": "unread.csv"}}
+    unordered = {"endpoints": {"dv": {"type": "categorical"}}, "simulation": {"table": "study.csv"}}
     assert "needs numbers" in refused(tmp_path, columns, {"summaries": "mean"}, **unordered)
 
 

@@ -94,7 +94,7 @@ def test_subjects_without_a_stratifier_are_counted_and_not_pooled(tmp_path):
 
 def test_a_check_sees_its_own_endpoint_only(tmp_path):
     columns = {"id": [1, 1, 2, 2], "time": 1, "dvid": ["pk", "score"] * 2, "dv": [0.5, 1, 7.5, 2]}
-    spec = {"endpoints": {"score": {"type": "categorical"}}, "simulation": {"table": "unread.csv"}}
+    spec = {"endpoints": {"score": {"type": "categorical"}}, "simulation": {"table": "study.csv"}}
     result = run_check(tmp_path, columns, [[3.3, 1, 4.4, 1]], {"endpoint": "score"}, **spec)
     assert [(it.summary, it.observed, it.median) for it in result.cells] == [
         ("proportion=1", 0.5, 1),
