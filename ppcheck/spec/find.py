@@ -76,7 +76,7 @@ def _beside(file: Path, written: Any) -> Path | None:
 
 def _named(file: Path, written: Any) -> str | None:
     path = _beside(file, written)
-    return path and _identity(path)
+    return _identity(path) if path else None
 
 
 def _is_model(document: dict[str, Any]) -> bool:
