@@ -33,6 +33,7 @@ class Dataset:
     table: Table
     sources: dict[str, str]  # for each label that code may read, the column that holds it
     starts: np.ndarray  # per record: it is its subject's first
+    null_outcomes: np.ndarray  # per record: its DV is a null, and was read as a number
     left_out: tuple[LeftOut, ...] = ()
     notes: tuple[str, ...] = ()
 
@@ -84,6 +85,8 @@ def read_dataset(path: Path, named_at: Place, items: list[Item], selection: Sele
     ids = columns.setdefault("ID", np.ones(len(cells.rows)))
     starts = run_starts(ids)
     _imply_events(columns, has_events)
+    if not ((columns["MDV"] == 0) & (columns["EVID"] == 0 if has_events else True)).any():
+        raise refusal(selection.place, f"{path} has no observations", "see that $INPUT lists its columns in order")
     dates = {it.labels[0]: text for it, text in zip(items, texts, strict=False) if set(it.labels) & set(DATE_ITEMS)}
     if "TIME" in kept and (dates or _is_clock(kept["TIME"])):
         table = cells.table({"TIME": columns["TIME"], **dates})
@@ -92,8 +95,8 @@ def read_dataset(path: Path, named_at: Place, items: list[Item], selection: Sele
     for label in columns.keys() & selection.divisors.keys():
         columns[label] = np.round(columns[label] / selection.divisors[label][0], selection.divisors[label][1])
     sources = _name_columns(columns, items, texts, has_events)
-    notes = _separate_returning_ids(columns, starts) + _blank_outcomes(columns, kept["DV"])
-    return Dataset(cells.table(columns), sources, starts, tuple(cells.left_out), tuple(notes))
+    notes, null_outcomes = _separate_returning_ids(columns, starts), _null_outcomes(columns, kept["DV"])
+    return Dataset(cells.table(columns), sources, starts, null_outcomes, tuple(cells.left_out), tuple(notes))
 
 
 def _is_clock(texts: Sequence[str]) -> bool:
@@ -215,11 +218,9 @@ def _separate_returning_ids(columns: dict[str, np.ndarray], starts: np.ndarray) 
     return [f"An id returns later in the data {len(labels) - len(seen)} time(s). As in NONMEM, each is a new subject."]
 
 
-def _blank_outcomes(columns: dict[str, np.ndarray], written: Sequence[str]) -> list[str]:
+def _null_outcomes(columns: dict[str, np.ndarray], written: Sequence[str]) -> np.ndarray:
     """A data set with no DV at all is a design. Otherwise NONMEM reads a null DV as a number."""
     is_null = np.array([text in NULLS for text in written])
     if is_null.all():
         columns["DV"] = np.full(len(is_null), np.nan)
-    elif count := int((is_null & (columns["MDV"] == 0) & (columns["EVID"] == 0)).sum()):
-        return [f"{count} observation(s) have a null DV and MDV 0. As in NONMEM, they count as observed zeros."]
-    return []
+    return is_null & ~is_null.all()

@@ -1,7 +1,7 @@
 """The stream's code run on a design, in the order in which NONMEM calls it."""
 
 import re
-from dataclasses import replace
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from ppcheck.expressions.tree import ONE, ZERO, Node, call, name, number, select
 from ppcheck.model.model import SUBJECT, TIME, State
 from ppcheck.nonmem.arithmetic import replaced
 from ppcheck.nonmem.clock import latest
-from ppcheck.nonmem.compartments import DIFFERENTIAL, System
+from ppcheck.nonmem.compartments import DIFFERENTIAL, SPECIFIC, System
 from ppcheck.nonmem.design import Design
 from ppcheck.nonmem.items import EVENT_ITEMS
 from ppcheck.nonmem.kinetics import amount, built_in_derivatives, total
@@ -20,7 +20,7 @@ from ppcheck.nonmem.parameters import Layout
 from ppcheck.nonmem.program import Program, verbatim_fault
 from ppcheck.nonmem.scope import INITIALISING, Reserved
 from ppcheck.nonmem.switches import observed_compartments, switching
-from ppcheck.nonmem.syntax import Assignment, Choice
+from ppcheck.nonmem.syntax import Assignment, Choice, Statement
 
 FORBIDDEN = ("XSCALE", "TSCALE", "I_SS", "RPTO")
 MOST_SUBPOPULATIONS = 100
@@ -66,18 +66,14 @@ class Equations:
         """What $INFN and blocks under ICALL 1 leave for the records that follow."""
         start = self._lowering(Reserved(self.program, layout, self.design, INITIALISING))
         for block, code in self.program.code.items():
-            choices = [it for it in code.statements if isinstance(it, Choice) and tests_icall(it)]
-            early = [it for it in choices if start.expression(it.branches[0].condition, it.place) is ONE]
-            start.run(code.statements if block == "INFN" else [replace(it, branches=it.branches[:1]) for it in early])
-        values = {}
+            start.run(code.statements if block == "INFN" else list(_initialisation_blocks(code.statements)))
+        for key in self.design.sources.keys() & start.places.keys():
+            raise refusal(start.places[key], f"the code rewrites the data item {key}", "change the data set instead")
+        values = dict(start.spoiled)
         for key, value in start.values.items():
             unknown = refused(start.places[key], f"{key} is set before the run starts", "set it in $PK or $PRED")
-            values[key] = value if value.op == "number" else unknown
-            if key in self.design.sources:
-                raise refusal(
-                    start.places[key], f"the code rewrites the data item {key}", "change the data set instead"
-                )
-        return start.spoiled | values
+            values.setdefault(key, value if value.op == "number" else unknown)
+        return values
 
     def _mix(self, subpopulation: int) -> int:
         design, place = self.design, self.program.stream.place("MIX")
@@ -166,7 +162,7 @@ class Equations:
     def _scaled_amount(self, system: System, pk: dict[str, Node]) -> Node:
         """F: the amount in each record's compartment over its scale."""
         numbers = observed_compartments(system, self.design)
-        aliases = {system.default_observation: "SC", system.output: "S0"}
+        aliases = {system.output: "S0", system.default_observation: "SC" if system.advan in SPECIFIC else ""}
         scaled = None
         for index in np.unique(numbers).tolist():
             own = amount(index) / (_first(pk, f"S{index}", aliases.get(index, "")) or ONE)
@@ -180,8 +176,16 @@ class Equations:
         """Code may not change the records, or the solution in ways that a Model cannot express."""
         for key, place in self.code.places.items():
             is_event_item = self.program.system and self.design.sources.get(key) in (*EVENT_ITEMS, "TIME")
-            if is_event_item or (key in FORBIDDEN and self.code.values[key] is not ZERO):
+            if is_event_item or (key in FORBIDDEN and self.code.current(key) is not ZERO):
                 raise refusal(place, f"setting {key} in code is not supported", f"do without it, {ELSEWHERE}")
+
+
+def _initialisation_blocks(statements: list[Statement]) -> Iterator[Statement]:
+    for choice in (it for it in statements if isinstance(it, Choice) and tests_icall(it)):
+        for branch in choice.branches:
+            holds = [replaced([branch.condition], {name("ICALL"): number(icall)})[0] for icall in range(3)]
+            if ONE in holds[:2] and holds[2] is ZERO:
+                yield from branch.body
 
 
 def _first(values: dict[str, Node], *keys: str) -> Node | None:

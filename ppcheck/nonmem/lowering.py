@@ -99,7 +99,7 @@ class Lowering:
                 known[node] = self._applied(node, place)
             elif node.args:
                 operate = protected if self.abbreviations.protect else apply
-                known[node] = operate(node.op, *(known[arg] for arg in node.args))
+                known[node] = operate(node.op, *(known.get(arg, arg) for arg in node.args))
         return known.get(root, root)
 
     def _subscripts(self, node: Node, place: Place) -> list[Node]:
@@ -198,10 +198,14 @@ class Lowering:
 
     def _spoil(self, loop: Loop) -> None:
         cause, fix = "this DO WHILE loop has no small, fixed number of turns", f"give it one, {ELSEWHERE}"
-        if any(isinstance(it, Action) for it in flattened(loop.body)):
+        routines = [it.routine for it in flattened(loop.body) if isinstance(it, Action)]
+        draws = [it for it in routines if it and it.value == "RANDOM"]
+        if len(draws) < len(routines):
             raise refusal(loop.place, cause, fix)
-        for key in set_by(loop.body):
-            self.spoiled[key] = refused(loop.place, cause, fix)
+        for key in sorted({*set_by(loop.body), *names_in(*draws)}):
+            self.spoiled[key], self.places[key] = refused(loop.place, cause, fix), loop.place
+            if self._under_icall:
+                self.simulated.add(key)
 
     def _act(self, action: Action) -> None:
         routine, place = action.routine, action.place

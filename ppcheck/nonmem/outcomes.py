@@ -7,7 +7,8 @@ import numpy as np
 from ppcheck.data.censoring import BELOW, LIMIT_KEYS, assay_of, endpoint_named
 from ppcheck.data.study import Study
 from ppcheck.errors import InputError, Problems, refusal
-from ppcheck.expressions.tree import ZERO, Node, substitute, walk
+from ppcheck.expressions.tree import ZERO, Node, name, substitute, walk
+from ppcheck.model.model import DV
 from ppcheck.nonmem.arithmetic import replaced
 from ppcheck.nonmem.carrying import Settlement
 from ppcheck.nonmem.censoring import Tail, quantified_marker, replaced_in_conditions, tails
@@ -54,13 +55,13 @@ class Outcomes:
             y = self._continuous_branch(endpoint, y, written_flag, records)
         if "scale" not in self.study.endpoints[endpoint].model_fields_set and is_logarithm(y, design, records):
             self._learn(endpoint, f"The stream predicts the logarithm of {endpoint}, so its scale is log.", scale="log")
-        return y
+        return design.narrowed(y, records) if name(DV) in walk([y]) else y
 
     def _drawn_by_stream(self) -> Node | None:
         """The outcome that a simulation block puts in DV or Y."""
         code, scope = self.equations.code, self.equations.scope
         labels = [label for label in self.design.sources if scope.is_outcome(label)]
-        return next((code.values[key] for key in (*labels, "Y") if key in code.simulated), None)
+        return next((code.current(key) for key in (*labels, "Y") if key in code.simulated), None)
 
     def _needs_distribution(self, endpoint: str, why: str) -> InputError:
         return refusal(

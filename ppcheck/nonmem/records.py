@@ -28,7 +28,7 @@ ALIASES = {
     **{"ESTM": "ESTIMATION", "ESTIMATE": "ESTIMATION", "SIML": "SIMULATION", "SIMULATE": "SIMULATION"},
     **{"INDXS": "INDEX", "INDEXES": "INDEX", "SCATTERS": "SCATTERPLOT", "SCATTERGRAMS": "SCATTERPLOT"},
 }
-RECORD_START = re.compile(r"\s*\$([A-Za-z]*)")
+RECORD_START = re.compile(r"\s*\$([A-Za-z]+)")
 LISTING_START = re.compile(r"\s*(NM-TRAN MESSAGES|1NONLINEAR MIXED EFFECTS|WARNINGS AND ERRORS \(IF ANY\))")
 INCLUDE = re.compile(r"""\s*\$?INCLUDE\s+['"]?([^\s'";=]+)""", re.IGNORECASE)
 # Declarations that come with NONMEM itself.

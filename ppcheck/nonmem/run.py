@@ -23,6 +23,7 @@ from ppcheck.nonmem.program import Program, read_program
 from ppcheck.nonmem.scope import SIMULATING
 from ppcheck.spec.nonmem import NonmemRun
 from ppcheck.spec.root import Spec
+from ppcheck.words import counted
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,18 @@ def read_run(spec: Spec, problems: Problems, *, need_outcomes: bool = True) -> R
     settlement = Settlement(Equations(program, fit.layout, design, SIMULATING))
     outcomes = Outcomes(spec, written, study, settlement)
     model = assemble(settlement, fit, outcomes.expressions)
-    return Run(model, replace(outcomes.study, table=design.table), program, fit, dataset, design.made_from)
+    study = replace(
+        outcomes.study, table=design.table, notes=outcomes.study.notes + _null_notes(dataset, outcomes.study)
+    )
+    return Run(model, study, program, fit, dataset, design.made_from)
+
+
+def _null_notes(dataset: Dataset | None, study: Study) -> tuple[str, ...]:
+    if not dataset or not study.as_read:
+        return ()
+    origin, censored = study.as_read.origin[study.rows], study.observed.censored
+    count = (dataset.null_outcomes[origin] & (origin >= 0) & (True if censored is None else censored[0] == 0)).sum()
+    return (f"DV is null on {counted(count, 'observation')} with MDV 0. As in NONMEM, these are zeros.",) * bool(count)
 
 
 def find_data(program: Program) -> Path | None:

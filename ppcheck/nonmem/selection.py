@@ -65,6 +65,8 @@ def _apply(option: Option, selection: Selection, items: list[Item]) -> None:
         (selection.ignore if option.means("IGNORE") else selection.accept).extend(filters)
     elif option.means("IGNORE") and len(value) == 1:
         selection.comments += value
+    elif option.key.startswith("IGN") and not option.key[-1].isalpha() and not value:
+        selection.comments += option.written[-1]
     elif option.means("IGNORE") and not value:
         return  # its character follows as a word of its own
     elif len(option.written) == 1 and not value:

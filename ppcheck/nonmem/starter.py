@@ -12,7 +12,7 @@ import numpy as np
 from ppcheck.data.records import Records
 from ppcheck.data.table import number_text
 from ppcheck.errors import InputError, Place
-from ppcheck.expressions.tree import Node, names_in, walk
+from ppcheck.expressions.tree import ZERO, Node, names_in, walk
 from ppcheck.nonmem.carrying import Settlement
 from ppcheck.nonmem.censoring import tails
 from ppcheck.nonmem.dataset import ROLES, Dataset
@@ -24,10 +24,7 @@ from ppcheck.nonmem.program import Program, read_program
 from ppcheck.nonmem.run import dataset_design, find_data, own_dataset
 from ppcheck.nonmem.scope import ESTIMATING
 from ppcheck.spec.nonmem import INITIAL_ESTIMATES, NonmemRun
-from ppcheck.starter import MOST_LEVELS
-from ppcheck.starter import _bins as bins_lines
-from ppcheck.starter import _scalar as scalar
-from ppcheck.starter import _strata as strata_lines
+from ppcheck.starter import MOST_LEVELS, bins_lines, scalar, strata_lines
 
 PROBLEM = re.compile(rb"^\s*\$PRO", re.IGNORECASE | re.MULTILINE)
 
@@ -85,7 +82,9 @@ class _Reading:
     def __init__(self, equations: Equations) -> None:
         self.equations, self.design = equations, equations.design
         design = self.design
-        self.y, flag = Settlement(equations).settle([equations.y, equations.flag], design.observed)
+        self.y, flag = ZERO, equations.flag
+        with suppress(InputError):  # the spec may yet do without Y
+            self.y, flag = Settlement(equations).settle([equations.y, flag], design.observed)
         self.likelihoods = design.observed & (design.values(flag) != 0 if design.is_data(flag) else True)
         self.censored = ~design.everywhere
         if (design.observed & ~self.likelihoods).any():
@@ -159,7 +158,7 @@ def _simulation(program: Program, fit: Fit | None, folder: Path, endpoints: list
     control = program.stream.path
     yield from ("simulation:", "  nonmem:", f"    control: {_relative(control, folder)}")
     if not fit:
-        yield f"    # estimates: {control.stem}.ext  # none that fit were found; `{INITIAL_ESTIMATES}` takes the stream's"
+        yield f"    # estimates: {control.stem}.ext  # none that fit were found; or `{INITIAL_ESTIMATES}`"
     if not endpoints:
         yield f"    # data: study.csv  # {program.selection.file} was not found"
     if likelihoods := [it for it in endpoints if it.type != "continuous"]:

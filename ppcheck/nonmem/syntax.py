@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import accumulate
 from math import isfinite
 from typing import Any
 
@@ -79,7 +80,7 @@ HARMLESS_FORTRAN = re.compile(
     r"|(WRITE|PRINT|OPEN|CLOSE|REWIND|FORMAT|FLUSH|CALL +FLUSH)\b"
 )
 BRACKETS = r"\((?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)"
-NESTING = 100
+NESTING = 60
 
 
 @dataclass(frozen=True)
@@ -200,6 +201,8 @@ def _parse_line(text: str, place: Place) -> tuple[Any, ...]:
                 return "assign", name("CALLFL"), number(flag)
     if len(text) > limits.EXPRESSION_LENGTH:
         raise refusal(place, f"the statement is over {limits.EXPRESSION_LENGTH:,} characters long", "split it up")
+    if max(accumulate((it == "(") - (it == ")") for it in text), default=0) > NESTING:
+        raise refusal(place, f"brackets are nested over {NESTING} deep", "split the statement up")
     try:
         parsed: Any = _parser().parse(text)
     except OverflowError:

@@ -11,7 +11,7 @@ from ppcheck.data.batch import Batch
 from ppcheck.data.precision import rounding
 from ppcheck.data.study import Study
 from ppcheck.data.table import Table
-from ppcheck.errors import refusal
+from ppcheck.errors import InputError, refusal
 from ppcheck.model.model import Model
 from ppcheck.nonmem.assembly import assemble
 from ppcheck.nonmem.carrying import Settlement
@@ -82,7 +82,11 @@ def check_pred(run: Run, simulation: Simulation) -> Agreement:
         )
         raise refusal(table.place(0), cause, f"use the data set and table of this very run, {WAIVE}")
     table.require("PRED", found.named_at)
-    return _compare(run, _subpopulations(run, dataset, simulation), table)
+    try:
+        fitted = _subpopulations(run, dataset, simulation)
+    except InputError as error:  # in code that the simulation does not need
+        return _unchecked(error.problems[0].cause)
+    return _compare(run, fitted, table)
 
 
 def _unchecked(why: str) -> Agreement:
