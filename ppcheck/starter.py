@@ -52,7 +52,7 @@ def starter_spec(data: Path, spec_folder: Path) -> str:
     lines = [
         f"# A starter spec for {data.name}: {len(records.labels)} subjects, {len(rows.table)} observation records.",
         "# It was made from the design alone. Name the source under `simulation`, then try `ppcheck validate`.",
-        f"title: {_scalar(data.name.split('.')[0] or 'Study')}",
+        f"title: {scalar(data.name.split('.')[0] or 'Study')}",
         *_data(path, table, named, roles),
         *_endpoints(rows.table),
         *_simulation(),
@@ -61,7 +61,7 @@ def starter_spec(data: Path, spec_folder: Path) -> str:
     return "".join(f"{' '.join(line.splitlines())}\n" for line in lines)
 
 
-def _scalar(text: str) -> str:
+def scalar(text: str) -> str:
     is_plain = re.fullmatch(r"[\w.][\w./-]*", text) and text.lower() not in ("true", "false", "null", ".inf", ".nan")
     return (
         text
@@ -77,10 +77,10 @@ def _other_names(table: Table) -> dict[str, str]:
 
 
 def _data(path: str, table: Table, named: dict[str, str], roles: dict[str, str]) -> Iterator[str]:
-    yield from ("data:", f"  path: {_scalar(path)}", "  columns:" if roles else "  # columns:")
+    yield from ("data:", f"  path: {scalar(path)}", "  columns:" if roles else "  # columns:")
     for role in DEFAULTS:
         if role in roles:
-            yield f"    {role}: {_scalar(roles[role])}" + ("  # guessed from the name" if role in named else "")
+            yield f"    {role}: {scalar(roles[role])}" + ("  # guessed from the name" if role in named else "")
         elif role in ("id", "time", "dv"):
             yield f"    # {role}: ...  # none was recognised among {', '.join(list(table.columns)[:20])}"
     if "dv" not in roles:
@@ -98,8 +98,8 @@ def _endpoints(rows: Table) -> Iterator[str]:
     yield "endpoints:"
     limit = next(filter(None, map(rows.find, LIMITS)), None)
     for name in _endpoint_names(rows):
-        yield from (f"  {_scalar(name)}:", f"    label: {_scalar(name)}", "    # unit: mg/L")
-        yield f"    lloq: {_scalar(limit)}" if limit else "    # lloq: 0.1  # a number or a column"
+        yield from (f"  {scalar(name)}:", f"    label: {scalar(name)}", "    # unit: mg/L")
+        yield f"    lloq: {scalar(limit)}" if limit else "    # lloq: 0.1  # a number or a column"
         yield "    # type: categorical  # or count, or event with follow_up; the default is continuous"
 
 
@@ -121,14 +121,14 @@ def _checks(all_rows: Records, covariates: list[str]) -> Iterator[str]:
         label = re.sub(r"\W", "_", name)[:40]
         is_unique = re.fullmatch(r"[a-z]\w*", name) and label == name
         yield f"  {label if is_unique else f'endpoint_{position}'}_check:"
-        yield f"    endpoint: {_scalar(name)}"
-        yield from _strata(rows, covariates)
-        yield from _bins(rows.table)
+        yield f"    endpoint: {scalar(name)}"
+        yield from strata_lines(rows, covariates)
+        yield from bins_lines(rows.table)
         yield "    # summaries: [p5, median, p95]"
         yield "    # correction: prediction  # a pcVPC"
 
 
-def _strata(rows: Records, covariates: list[str]) -> Iterator[str]:
+def strata_lines(rows: Records, covariates: list[str]) -> Iterator[str]:
     """The likeliest candidate is in force, and the others are offered."""
     _, first, subject = np.unique(rows.subject, return_index=True, return_inverse=True)
     chosen: list[str] = []
@@ -143,17 +143,17 @@ def _strata(rows: Records, covariates: list[str]) -> Iterator[str]:
         if len(levels) <= MOST_LEVELS:
             counts = ", ".join(f"{each or 'missing'}: {size}" for each, size in zip(levels, sizes, strict=True))
             is_good = not chosen and sizes.min() >= SMALLEST_STRATUM and LIKELY_STRATA.match(name.casefold())
-            (chosen if is_good else offered).append(f"- {_scalar(name)}  # subjects: {counts}")
+            (chosen if is_good else offered).append(f"- {scalar(name)}  # subjects: {counts}")
         elif rows.table.is_numeric(name):
             values = rows.table.numbers(name)
-            offered.append(f"- {{by: {_scalar(name)}, quantiles: 2}}  # {np.nanmin(values):g} to {np.nanmax(values):g}")
+            offered.append(f"- {{by: {scalar(name)}, quantiles: 2}}  # {np.nanmin(values):g} to {np.nanmax(values):g}")
     if chosen or offered:
         yield f"    {'' if chosen else '# '}strata:  # several are crossed"
     yield from (f"      {line}" for line in chosen)
     yield from (f"      # {line}" for line in offered)
 
 
-def _bins(rows: Table) -> Iterator[str]:
+def bins_lines(rows: Table) -> Iterator[str]:
     if not rows.find("time"):
         return
     nominal = next((own for own in map(rows.find, NOMINAL_TIMES) if own and rows.is_numeric(own)), None)
@@ -161,6 +161,6 @@ def _bins(rows: Table) -> Iterator[str]:
     if len(times) > MOST_VISITS or is_clock(rows, "time"):
         yield "    bins: {by: time, count: auto}  # or edges: [0, 4, 12, 24]; by: tad for time after dose"
     else:
-        yield f"    bins: {{by: {_scalar(nominal or 'time')}, at: all}}  # {', '.join(f'{time:g}' for time in times)}"
+        yield f"    bins: {{by: {scalar(nominal or 'time')}, at: all}}  # {', '.join(f'{time:g}' for time in times)}"
     if nominal and len(times) <= MOST_VISITS:
         yield "    plot: {x: time}"

@@ -63,7 +63,7 @@ def excel_blocks(file: TableFile, options: TableFiles, _: Wanted) -> Iterator[Ta
                 break
     used = sorted({index for row in rows for index, cell in enumerate(row) if cell})
     numbered = [(line, [row[at] if at < len(row) else "" for at in used]) for line, row in enumerate(rows, 1)]
-    layout = find_layout(numbered[:SAMPLE_ROWS], str(file), options.header)
+    layout = find_layout(numbered[:SAMPLE_ROWS], str(file), options)
     table = table_of_rows(numbered, layout, str(file), None)
     yield table.with_note(f"Of the sheets in {file}, '{sheet.title}' was read.") if len(sheets) > 1 else table
 

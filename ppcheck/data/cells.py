@@ -18,16 +18,17 @@ LONGEST_CELL = 500  # characters; every cell of a column takes as much memory as
 
 def table_of_rows(rows: Iterable[Row], layout: Layout, file: str, separator: str | None) -> Table:
     lines, kept, comments = [], [], 0
-    width, header, flags_comments = len(layout.names), list(layout.header), layout.names[0].upper() == "C"
+    width, header = len(layout.names), list(layout.header)
     for line, cells in rows:
         if line < layout.body_starts or not any(cells) or cells == header or is_title(cells):
             continue
-        if is_comment(cells) or (flags_comments and cells[0].startswith(("C", "c"))):
+        is_remark = len(cells) != width and (cells[0] + " ").startswith("C ") and layout.plain_numbers[0]
+        if is_comment(cells) or is_remark or cells[0].startswith(layout.comment_marks):
             comments += 1
             continue
         if len(cells) < width or any(cells[width:]):
             cause = f"this row has {len(cells)} fields where the table has {width}"
-            fix = "complete or remove the row; if the file ends here, it was cut short"
+            fix = "complete the row, or start it with #; if the file ends here, it was cut short"
             raise refusal(Place(file, line), cause, fix)
         lines.append(line)
         kept.append(cells)

@@ -17,7 +17,7 @@ LAST_YEAR_OF_2000S = 50  # for years of two digits, as NONMEM's LAST20
 
 def is_clock(table: Table, name: str) -> bool:
     """Whether a column holds clock times or dates rather than elapsed time."""
-    texts = table.text(name)[table.convert(name)[1]]
+    texts = table.only(name).take(table.convert(name)[1]).text(name)
     return len(texts) > 0 and bool(CLOCK.fullmatch(texts[0]) or DATE.match(texts[0]))
 
 

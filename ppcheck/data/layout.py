@@ -8,11 +8,13 @@ from statistics import mode
 
 from ppcheck.data.table import as_number
 from ppcheck.errors import Place, refusal
-from ppcheck.spec.data import Columns
+from ppcheck.spec.data import Columns, TableFiles
 
 Row = tuple[int, list[str]]  # a line number and its cells
 Wanted = Callable[[str], bool] | None  # picks the columns of a stream by name; None for a whole table
 SAMPLE_ROWS = 100
+COMMENT_MARKS = ("#", "@", ";")
+LOSSY_NUMBER = re.compile(r"0\d+|\d{16,}")
 TITLE = "TABLE NO"  # NONMEM starts each table, and each page of one, with this
 USUAL_NAMES = frozenset({*Columns.model_fields, "dvid", "ytype", "usubjid"} - {"date"})
 NAME_THE_COLUMNS = "correct the header, or list the names in order under `header:` beside `path`"
@@ -24,11 +26,12 @@ class Layout:
     header: tuple[str, ...]  # as written, to know it when it is repeated
     body_starts: int  # a line number
     plain_numbers: tuple[bool, ...]  # for each field: the sample holds numbers that lose nothing as floats
+    comment_marks: tuple[str, ...]  # beside COMMENT_MARKS
     notes: tuple[str, ...] = ()
 
 
 def is_comment(cells: Sequence[str]) -> bool:
-    return cells[0].startswith(("#", "@", ";")) and cells[0].upper() != "#N/A"
+    return cells[0].startswith(COMMENT_MARKS) and cells[0].upper() != "#N/A"
 
 
 def is_title(cells: Sequence[str]) -> bool:
@@ -54,8 +57,8 @@ def _usual_names(cells: list[str]) -> int:
     return len(USUAL_NAMES.intersection(cell.casefold() for cell in _uncommented(cells)))
 
 
-def find_layout(sample: Sequence[Row], file: str, given: Sequence[str] | None = None) -> Layout:
-    """`given` names the columns in place of whatever header there is."""
+def find_layout(sample: Sequence[Row], file: str, options: TableFiles) -> Layout:
+    given = options.header
     rows = [(line, cells) for line, cells in sample if any(cells) and not is_title(cells)]
     body = [cells for _, cells in rows if not is_comment(cells)]
     if not body:
@@ -80,9 +83,16 @@ def find_layout(sample: Sequence[Row], file: str, given: Sequence[str] | None = 
         names += [""] * (width - len(names))
     elif _filled(names) <= width:
         del names[width:]
-    data = [cells for _, cells in below if len(cells) == len(names)]
-    plain = tuple(all(_is_plain_number(cells[index]) for cells in data) for index in range(len(names)))
-    return Layout(tuple(names), tuple(header), line + 1, plain, tuple(notes))
+    columns = zip(*(cells for _, cells in below if len(cells) == len(names)), strict=True)
+    plain = tuple(all(map(_is_plain_number, set(column))) for column in columns) or (False,) * len(names)
+    return Layout(tuple(names), tuple(header), line + 1, plain, _comment_marks(names, options), tuple(notes))
+
+
+def _comment_marks(names: list[str], options: TableFiles) -> tuple[str, ...]:
+    """A first column called C is for NONMEM's IGNORE=C."""
+    if options.comment:
+        return () if options.comment.casefold() == "none" else (options.comment,)
+    return ("C", "c") if names[0].upper() == "C" else ()
 
 
 def _is_mostly_numbers(cells: Sequence[str]) -> bool:
@@ -91,7 +101,7 @@ def _is_mostly_numbers(cells: Sequence[str]) -> bool:
 
 
 def _is_plain_number(cell: str) -> bool:
-    return _kind(cell) != "text" and not re.fullmatch(r"0\d+|\d{16,}", cell)
+    return _kind(cell) != "text" and not LOSSY_NUMBER.fullmatch(cell)
 
 
 def _texts_over_numbers(cells: list[str], numeric: list[bool]) -> int:

@@ -10,8 +10,14 @@ from ppcheck.data.batch import Batch
 from ppcheck.data.event_rows import with_event_rows
 from ppcheck.data.files import named_files
 from ppcheck.data.read import arrange, paths_of, read_outcomes
-from ppcheck.data.records import Records, in_acting_order, with_elapsed_time, with_first_row_covariates
-from ppcheck.data.roles import DOSE, OBSERVATION, RESET_AND_DOSE, event_codes, flag, is_observation
+from ppcheck.data.records import (
+    Records,
+    in_acting_order,
+    with_elapsed_time,
+    with_first_row_covariates,
+    with_ids_checked,
+)
+from ppcheck.data.roles import DOSE, OBSERVATION, OTHER, RESET_AND_DOSE, event_codes, flag, is_observation
 from ppcheck.data.simulated import SimulatedFiles
 from ppcheck.data.study import AsRead, EventRows, LeftOut, Study
 from ppcheck.data.table import Table, distinct_cells, level_key
@@ -35,8 +41,10 @@ def load_study(spec: Spec, problems: Problems, *, need_outcomes: bool = True, ta
     records = eligibility.by_columns(with_first_row_covariates(Records.of(table)))
     records = with_elapsed_time(records, spec.data) if len(records.table) else records
     table = _with_times_of(records, table)
+    _refuse_selection_by_event_time(spec, records.table, eligibility)
     records = eligibility.by_time(records)
     _check_design(records.table, spec.data)
+    records = with_ids_checked(records, spec.data)
     if not keeps_order:
         records = in_acting_order(records, is_simulated=bool(spec.simulation.model or spec.simulation.nonmem))
     study = replace(
@@ -96,12 +104,21 @@ def _with_times_of(records: Records, table: Table) -> Table:
     return table.with_column("time", time)
 
 
+def _refuse_selection_by_event_time(spec: Spec, table: Table, eligibility: Eligibility) -> None:
+    events = [level_key(name) for name, endpoint in spec.endpoints.items() if endpoint.type == "event"]
+    if events and eligibility.on_time and table.find("time"):
+        is_outcome = np.isin(outcomes.endpoint_keys(table), events) & is_observation(table) & flag(table, "time")
+        cause = "data.where drops this record by its time, {}, but the time of an event or of censoring is an outcome"
+        fix = "remove the condition, and end the curve with the check's bins"
+        table.refuse_any(is_outcome & ~eligibility.admits_times(table), "time", cause, fix)
+
+
 def _check_design(table: Table, data: Data) -> None:
     if not len(table):
         raise refusal(data.place("where"), "data.where leaves no rows", "check its values against the data")
     problems = Problems()
     with problems.gather():
-        table.refuse_any(table.text("id") == "", "id", "this row has no id", "fill it in on every row")
+        table.refuse_any(table.is_missing("id"), "id", "this row has no id", "fill it in on every row")
     for role in filter(table.find, ("time", "amt", "evid", "mdv", "rate", "ii", "addl", "ss")):
         with problems.gather():
             values = table.numbers(role)
@@ -126,7 +143,8 @@ def _with_infusion_rates(table: Table) -> Table:
 
 def _study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: bool) -> Study:
     table = _with_infusion_rates(records.table)
-    evid, planned = event_codes(table), is_observation(table)
+    is_excluded = np.isin(records.origin, records.unobserved)
+    evid, planned = np.where(is_excluded, OTHER, event_codes(table)), is_observation(table) & ~is_excluded
     flags = np.zeros(len(table), np.int8)
     if table.find("cens"):
         flags[planned] = outcomes.censoring_flags(table.take(planned))
@@ -138,7 +156,7 @@ def _study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: b
         raise refusal(spec.data.place("where" if spec.data.where else "path"), "no row is an observation", fix)
     if need_outcomes and not has_outcomes and spec.data.path:
         table = table.with_note("The data hold no outcomes, so the run only predicts. If they do, set data.columns.dv.")
-    endpoints, endpoint = outcomes.find_endpoints(spec, table.take(rows))
+    endpoints, endpoint = outcomes.find_endpoints(spec, table.only("endpoint").take(rows))
     used, subject = distinct_cells(records.subject)
     study = Study(
         table=table.with_column("id", records.labels[records.subject]),
@@ -150,20 +168,20 @@ def _study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: b
         endpoints=endpoints,
         endpoint=endpoint,
         observed=Batch(np.full((1, len(rows)), np.nan), valued[rows][None], censored=flags[rows][None]),
-        left_out=records.left_out + _not_rows(table, evid, rows),
+        left_out=records.left_out + _not_rows(table, evid, rows, is_excluded),
         notes=table.notes,
     )
     return _with_outcomes(spec, study, problems)
 
 
-def _not_rows(table: Table, evid: np.ndarray, rows: np.ndarray) -> tuple[LeftOut, ...]:
+def _not_rows(table: Table, evid: np.ndarray, rows: np.ndarray, is_counted: np.ndarray) -> tuple[LeftOut, ...]:
     """Records that might have been taken for observations."""
     unused = np.ones(len(table), bool)
     unused[rows] = False
     is_dose = np.isin(evid, (DOSE, RESET_AND_DOSE))
     is_flagged = flag(table, "mdv") & ((evid == OBSERVATION) if table.find("evid") else ~is_dose)
     reasons = {
-        "MDV is not 0": is_flagged,
+        "MDV is not 0": is_flagged & ~is_counted,
         "DV is missing": unused & (evid == OBSERVATION) & ~is_flagged,
         "DV stands on a dose record": is_dose & flag(table, "dv") & ~flag(table, "mdv"),
     }
@@ -176,7 +194,7 @@ def _with_outcomes(spec: Spec, study: Study, problems: Problems) -> Study:
     faults = Problems()
     for index, (name, endpoint) in enumerate(study.endpoints.items()):
         own = np.flatnonzero((study.endpoint == index) & study.observed.present[0])
-        rows, place = study.row_table.take(own), spec.place("endpoints", name)
+        rows, place = study.table.take(study.rows[own]), spec.place("endpoints", name)
         if words := outcomes.text_levels(rows, endpoint):
             levels[name] = words = words if endpoint.levels else _with_simulated_levels(spec, name, words)
             if spec.simulation.model and not spec.simulation.virtual_patients and not endpoint.levels:
@@ -188,7 +206,7 @@ def _with_outcomes(spec: Spec, study: Study, problems: Problems) -> Study:
             with faults.gather():
                 dv[own], flags[own] = outcomes.values_at_limits(rows, endpoint, flags[own], place)
                 stated = np.isnan(dv[own])
-                dv[own[stated]] = outcomes.outcome_values(rows.take(stated), name, endpoint, words)
+                dv[own[stated]] = outcomes.outcome_values(rows.only("dv").take(stated), name, endpoint, words)
     faults.raise_if_any()
     censored = flags[None] if study.table.find("cens") else None
     return replace(study, observed=Batch(dv[None], study.observed.present, censored=censored), levels=levels)

@@ -1,19 +1,19 @@
 """Quick ways through regular blocks of text. Each gives up at anything odd, which the general reader then explains."""
 
-import io
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from ppcheck.data.binary_tables import arrow_cells
 from ppcheck.data.cells import table_of_fields
-from ppcheck.data.layout import TITLE, Layout, Wanted
+from ppcheck.data.layout import COMMENT_MARKS, TITLE, Layout, Wanted
 from ppcheck.data.table import MISSING_NUMBERS, Table
 
 WORTH_ARROW = 900_000  # bytes of text that take as long to read slowly as pyarrow takes to import
 FORTRAN_FIELD = re.compile(rb"[ ,\t]*?[ -]\d\.(\d{1,14})E[-+]\d\d")
+WIDEST_LINE = 20_000
+Parsed = tuple[list[np.ndarray], list[int]]  # the picked fields, and the number of rows on each page
 EXACT_POWERS = 22  # of ten, in a double; within them, one operation gives the correctly rounded number
 SCALE_UP = 10.0 ** np.maximum(np.arange(-EXACT_POWERS, EXACT_POWERS + 1), 0)
 SCALE_DOWN = SCALE_UP[::-1].copy()
@@ -29,83 +29,73 @@ class QuickReader:
 
     def read(self, block: bytes, line: int) -> tuple[Table, int] | None:
         """The block's rows and its number of lines; `line` is the number of its first."""
-        start, first_line = 0, line
-        while line < self.layout.body_starts:
-            start, line = block.find(b"\n", start) + 1, line + 1
         picked = [index for index, name in enumerate(self.layout.names) if not self.wanted or self.wanted(name)]
         if not picked or not block.endswith(b"\n"):
             return None
-        if found := self._fixed_width(block, start, picked):
-            fields, lines, count = found
-        elif (len(block) > WORTH_ARROW or self.wanted or first_line > 1) and (
-            fields := self._delimited(block[start:], picked)
-        ):
-            lines, count = np.arange(len(fields[0])), len(fields[0])
-        else:
+        start, above = 0, max(0, self.layout.body_starts - line)
+        for _ in range(above):
+            start = block.find(b"\n", start) + 1
+        pages, headings = self._pages(block, start)
+        found = self._fixed_width(pages, picked)
+        if not found and (len(block) > WORTH_ARROW or self.wanted or line > 1):
+            found = self._delimited(pages, picked)
+        if not found:
             return None
+        fields, sizes = found
+        lines = line + above + np.arange(sum(sizes)) + np.repeat(headings, sizes)
         names = [self.layout.names[index] for index in picked]
-        return table_of_fields(names, fields, self.file, lines + line), line - first_line + count
+        return table_of_fields(names, fields, self.file, lines), above + headings[-1] + sum(sizes)
 
-    def _fixed_width(
-        self, block: bytes, start: int, picked: list[int]
-    ) -> tuple[list[np.ndarray], np.ndarray, int] | None:
+    def _pages(self, block: bytes, start: int) -> tuple[list[memoryview], list[int]]:
+        """The stretches between repeated titles and headers, and for each the number of all such lines before it."""
+        title, header = TITLE.encode(), "".join(self.layout.header).encode()
+        pages: list[memoryview] = []
+        headings, count = [], 0
+        while not pages or start < len(block):
+            while (end := block.find(b"\n", start) + 1) and (
+                block.startswith(title, start) or block[start:end].translate(None, b" ,\t\n") == header
+            ):
+                start, count = end, count + 1
+            letter = block.find(title[0], start)  # one byte is found far sooner than a word
+            end = (block.find(b"\n" + title, max(start, letter - 1)) + 1 if letter >= 0 else 0) or len(block)
+            pages.append(memoryview(block)[start:end])
+            headings.append(count)
+            start = end
+        return pages, headings
+
+    def _fixed_width(self, pages: list[memoryview], picked: list[int]) -> Parsed | None:
         """NONMEM's own format, in which every digit has its place in the line."""
-        pages, lines, count, shape = [], [], 0, b""
-        for begin, end, skipped in self._pages(block, start):
-            count += skipped
-            if begin < end:
-                shape = shape or block[begin : block.find(b"\n", begin) + 1]
-                if (end - begin) % len(shape):
-                    return None
-                pages.append(np.frombuffer(block, np.uint8, end - begin, begin).reshape(-1, len(shape)))
-                lines.append(np.arange(count, count := count + len(pages[-1])))
+        shape = bytes(pages[0][:WIDEST_LINE]).partition(b"\n")[0] + b"\n"
         places = list(FORTRAN_FIELD.finditer(shape))
         if len(places) != len(self.layout.names) or FORTRAN_FIELD.sub(b"", shape).strip():
             return None
-        if not all((page[:, -1] == ord("\n")).all() for page in pages):
+        if any(len(page) % len(shape) for page in pages):
+            return None
+        grids = [np.frombuffer(page, np.uint8).reshape(-1, len(shape)) for page in pages]
+        if not all((grid[:, -1] == ord("\n")).all() for grid in grids):
             return None
         fields = []
         for place in (places[index] for index in picked):
-            characters = np.concatenate([page[:, place.start() : place.end()].T for page in pages], axis=1)
-            if (values := _fortran_numbers(np.ascontiguousarray(characters), len(place[1]))) is None:
+            characters = np.empty((place.end() - place.start(), sum(map(len, grids))), np.uint8)
+            np.concatenate([grid[:, place.start() : place.end()].T for grid in grids], axis=1, out=characters)
+            if (values := _fortran_numbers(characters, len(place[1]))) is None:
                 return None
             fields.append(values)
-        return fields, np.concatenate(lines), count
+        return fields, list(map(len, grids))
 
-    def _pages(self, block: bytes, start: int) -> Iterator[tuple[int, int, int]]:
-        """The stretches between repeated titles and headers, each with the number of such lines before it."""
-        header = "".join(self.layout.header).encode()
-        while start < len(block):
-            skipped = 0
-            while (end := block.find(b"\n", start) + 1) and (
-                block.startswith(TITLE.encode(), start) or block[start:end].translate(None, b" ,\t\n") == header
-            ):
-                start, skipped = end, skipped + 1
-            end = block.find(TITLE[0].encode(), start + 1)
-            end = len(block) if end < 0 else end
-            yield start, end, skipped
-            if end < len(block) and not block.startswith(TITLE.encode(), end):
-                yield end, end + 1, 0  # not a whole line, so the caller gives up
-                return
-            start = end
-
-    def _delimited(self, body: bytes, picked: list[int]) -> list[np.ndarray]:
-        marks = [b"#", b"@", b";", *([b"C", b"c"] if self.layout.names[0].upper() == "C" else [])]
+    def _delimited(self, pages: list[memoryview], picked: list[int]) -> Parsed | None:
+        body = b"".join(pages)
+        marks = [mark.encode() for mark in COMMENT_MARKS + self.layout.comment_marks]
         if any(mark in body and (body.startswith(mark) or b"\n" + mark in body) for mark in marks):
-            return []
-        fields = self._by_arrow(body, picked) if self.separator else self._by_numpy(body, picked)
-        is_whole = fields and len(fields[0]) == body.count(b"\n")
+            return None
+        if self.separator is None and (b"\t" in body or b'"' in body):
+            return None
+        fields = self._by_arrow(body if self.separator else _single_spaced(body), picked)
+        sizes = [np.count_nonzero(np.frombuffer(page, np.uint8) == ord("\n")) for page in pages]
+        if not fields or len(fields[0]) != sum(sizes):
+            return None
         is_empty = np.all([np.isnan(it) if it.dtype.kind == "f" else it == "" for it in fields], axis=0)
-        return fields if is_whole and not is_empty.any() else []
-
-    def _by_numpy(self, body: bytes, picked: list[int]) -> list[np.ndarray]:
-        if not all(self.layout.plain_numbers):
-            return []
-        try:
-            values = np.loadtxt(io.BytesIO(body), comments=None, ndmin=2)
-        except ValueError:
-            return []
-        return [values[:, index].copy() for index in picked] if values.shape[1] == len(self.layout.names) else []
+        return None if is_empty.any() else (fields, list(map(int, sizes)))
 
     def _by_arrow(self, body: bytes, picked: list[int]) -> list[np.ndarray]:
         import pyarrow as pa
@@ -118,7 +108,7 @@ class QuickReader:
             columns = csv.read_csv(
                 pa.BufferReader(body),
                 csv.ReadOptions(column_names=names, use_threads=False, block_size=len(body) + 1),
-                csv.ParseOptions(delimiter=self.separator),
+                csv.ParseOptions(delimiter=self.separator or " "),
                 csv.ConvertOptions(
                     column_types=types,
                     include_columns=list(types),
@@ -132,6 +122,13 @@ class QuickReader:
         headings = [self.layout.names[index] for index in picked]
         repeats_header = all(it.dtype.kind == "U" and name in it for name, it in zip(headings, fields, strict=True))
         return [] if repeats_header else fields
+
+
+def _single_spaced(body: bytes) -> bytes:
+    """One space between fields, and none at the ends of a line."""
+    text = np.frombuffer(b"\n" + body, np.uint8)
+    text = text[1:][(text[1:] != ord(" ")) | (text[:-1] > ord(" "))]
+    return text.tobytes().replace(b" \n", b"\n")
 
 
 def _fortran_numbers(characters: np.ndarray, decimals: int) -> np.ndarray | None:

@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ppcheck.data.clock import DATE, NONMEM_ORDERS, clock_hours, is_clock
 from ppcheck.data.roles import DEFAULTS, DOSE, RESET, RESET_AND_DOSE, event_codes, flag, names_of
 from ppcheck.data.study import LeftOut
-from ppcheck.data.table import Table, distinct_cells, number_text, run_starts
+from ppcheck.data.table import Table, distinct_cells, level_key, number_text, run_starts
 from ppcheck.errors import refusal
 from ppcheck.spec.data import TableFiles
 
 WHOLE_NUMBER = re.compile(r"-?\d+\.0*|-?\d\.\d+[eE][-+]\d+")  # as programs print an id
+COMMENTED_ID = re.compile(r"C ?\d*")
 OCCASIONS = ("occ", "occasion", "period")
 
 
@@ -25,6 +26,7 @@ class Records:
     labels: np.ndarray
     origin: np.ndarray  # the row of the table as it was read
     left_out: tuple[LeftOut, ...] = ()
+    unobserved: np.ndarray = field(default_factory=lambda: np.zeros(0, int))  # origins of records that are no rows
 
     @classmethod
     def of(cls, table: Table) -> Records:
@@ -58,6 +60,21 @@ def subjects_of(table: Table) -> tuple[np.ndarray, np.ndarray]:
     labels, merged = np.unique(np.array(tidy, dtype=str), return_inverse=True)
     order = np.argsort(np.unique(merged[index], return_index=True)[1])
     return labels[order], np.argsort(order)[merged[index]]
+
+
+def with_ids_checked(records: Records, files: TableFiles) -> Records:
+    labels = records.labels[np.unique(records.subject)].tolist()
+    words = [label for label in labels if not label.isdecimal()]
+    is_first = next(iter(records.table.columns)).casefold() in names_of(records.table, "id")
+    if is_first and not files.comment and len(words) < len(labels) and all(map(COMMENTED_ID.fullmatch, words)):
+        fix = "add `comment: C` beside `path` if such rows are commented out, and else `comment: none`"
+        is_odd = np.isin(records.labels, words)[records.subject]
+        records.table.refuse_any(is_odd, "id", "{} could be an id, or a row that NONMEM's IGNORE=C skips", fix)
+    spellings: dict[str, str] = {}
+    for label in labels if words or any(label[:1] == "0" for label in labels if label != "0") else ():
+        if spellings.setdefault(level_key(label), label) != label:
+            return records.with_note(f"Ids such as {spellings[level_key(label)]} and {label} are different subjects.")
+    return records
 
 
 def with_first_row_covariates(records: Records) -> Records:

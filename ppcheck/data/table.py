@@ -98,6 +98,8 @@ class Table:
         if cells.dtype.kind != "f":
             return np.where(cells == ".", "", cells)
         distinct, index = distinct_cells(cells)
+        if (np.abs(distinct) < 1e15).all() and (distinct == np.rint(distinct)).all():
+            return np.array(list(map(str, distinct.astype(np.int64).tolist())), dtype=str)[index]
         return np.array([number_text(value) for value in distinct.tolist()], dtype=str)[index]
 
     def convert(self, name: str) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,7 @@ import shlex
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, islice
+from itertools import chain
 from statistics import mode
 from typing import IO
 
@@ -23,6 +23,7 @@ BLOCK_BYTES = 2_000_000
 LONGEST_LINE = 20_000_000
 SEPARATORS = ("\t", ";", ",", "|")
 EXPONENT = re.compile(r"\d{3}E[-+]\d\d *$")
+OPENING = re.compile(rb"(?:[#@;].*\n)*(?:.+\n*|\n+){0,%d}" % SAMPLE_ROWS)
 UTF8 = "utf-8-sig"
 SAVE_AS_UTF8 = "save the file as UTF-8, or name its encoding beside `path`, as in `encoding: cp1252` or `utf-16`"
 
@@ -33,9 +34,8 @@ def text_blocks(file: TableFile, options: TableFiles, wanted: Wanted) -> Iterato
     with file.open() as stream:
         blocks = _whole_lines(stream if options.encoding == UTF8 else _recoded(file, options), file)
         first = next(blocks, b"")
-        opening = b"\n".join(first.split(b"\n", SAMPLE_ROWS)[:SAMPLE_ROWS])
-        separator, sample = _sample(_decode(opening, name, 1), name)
-        layout = find_layout(sample, name, options.header)
+        separator, sample = _sample(_decode(next(OPENING.finditer(first))[0], name, 1), name)
+        layout = find_layout(sample, name, options)
         commas = uses_decimal_commas((cells for _, cells in sample), separator)
         quick, line = QuickReader(layout, name, separator, commas, wanted), 1
         for block in chain([first], blocks):
@@ -118,11 +118,11 @@ def _split_at_spaces(line: str) -> list[str]:
 
 def _sample(text: str, file: str) -> tuple[str | None, list[Row]]:
     """The separator that splits most rows alike; of several, the one that leaves fewest rows unsplit."""
-    best, fewest = None, SAMPLE_ROWS + 1
+    best, fewest = None, len(text)
     lines = [line for line in text.split("\n") if line.strip()]
     for separator in filter(text.__contains__, SEPARATORS):
         rows = [[cell.strip() for cell in next(csv.reader([it[:100_000]], delimiter=separator))] for it in lines]
         widths = [len(cells) for cells in rows if any(cells) and not is_comment(cells) and not is_title(cells)]
         if widths and mode(reversed(widths)) > 1 and widths.count(1) < fewest:
             best, fewest = separator, widths.count(1)
-    return best, list(islice(_rows(text, best, file, 1), SAMPLE_ROWS))
+    return best, list(_rows(text, best, file, 1))

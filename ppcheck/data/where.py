@@ -61,7 +61,16 @@ class Eligibility:
         return _keep(records, keep)
 
     def by_time(self, records: Records) -> Records:
-        return _keep(records, self.admits_times(records.table)) if self.on_time else records
+        """Earlier records stay, though not as observations: a model starts at the first and reads their covariates."""
+        if not self.on_time:
+            return records
+        keep = self.admits_times(records.table)
+        time = records.table.convert("time")[0] if records.table.find("time") else np.zeros(len(keep))
+        last = np.full(len(records.labels), -np.inf)
+        np.fmax.at(last, records.subject[keep], time[keep])
+        stays = keep | (time < last[records.subject])
+        counted = _keep(records, keep).left_out
+        return replace(records.take(stays), left_out=counted, unobserved=records.origin[stays & ~keep])
 
     def admits_times(self, table: Table) -> np.ndarray:
         return self._holds(self.on_time, table)
@@ -72,9 +81,7 @@ class Eligibility:
         while waiting:
             failures: dict[Node, InputError] = {}
             for term in waiting:
-                is_silent = np.any(
-                    [table.is_missing(each) & (table.text(each) == "") for each in names_in(term)], axis=0
-                )
+                is_silent = np.any([table.is_missing(each) for each in names_in(term)], axis=0)
                 judged = keep & ~(is_dose & (is_silent | _reads(term, self.spares_doses)))
                 try:
                     keep[judged] = np.nan_to_num(table.take(judged).evaluate(term, self.place)) != 0

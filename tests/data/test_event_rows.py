@@ -51,3 +51,8 @@ def test_the_end_takes_its_place_among_other_records_without_changing_a_covariat
 def test_what_follow_up_cannot_be_known_for_is_refused(tmp_path, options, message):
     with refused(message):
         events(tmp_path, **options)
+
+
+def test_eligibility_cannot_depend_on_when_the_event_happened(tmp_path):
+    with refused(":4: data.where drops this record by its time, '30'"):
+        study_of(tmp_path, ROWS, data={"where": "time < 25"}, endpoints={"dv": {"type": "event", "follow_up": 50}})

@@ -52,7 +52,7 @@ def test_where_filters_before_anything_is_converted(tmp_path):
 
 @pytest.mark.parametrize(
     ("where", "evid"),
-    [("time > 1", [1, 0, 1]), ('dvid == "pd"', [1, 0]), ("wt > 70", [1, 0]), ("wt > 70 and baseline > 1", [1, 0])],
+    [("time < 1.5", [1, 0, 1, 0]), ('dvid == "pd"', [1, 0]), ("wt > 70", [1, 0]), ("wt > 70 and baseline > 1", [1, 0])],
 )
 def test_where_drops_doses_only_with_their_subject(tmp_path, where, evid):
     assert study_of(tmp_path, TWO_ARMS, data={"where": where}).evid.tolist() == evid
@@ -99,7 +99,7 @@ def test_a_design_that_could_be_misread_is_refused(tmp_path, rows, message):
 def test_a_returning_id_is_one_subject_in_order_of_time(tmp_path):
     study = study_of(tmp_path, "id,time,dv / 7,4,1 / 007,1,2 / 7.0,2,3 / 7,4,4")
     assert (study.ids.tolist(), study.observed.dv.tolist()) == (["7", "007"], [[3, 1, 4, 2]])
-    assert "are one subject" in study.notes[0]
+    assert ["7 and 007 are different" in study.notes[0], "are one subject" in study.notes[1]] == [True, True]
 
 
 def test_records_are_never_sorted_across_a_reset(tmp_path):
@@ -163,3 +163,23 @@ def test_without_subjects_keeps_rows_and_records_in_step(tmp_path):
     assert (study.ids.tolist(), study.subject.tolist(), study.rows.tolist()) == (["2"], [0, 0], [1])
     assert (list(study.endpoints), study.observed.dv.tolist()) == (["cp"], [[7]])
     assert study.left_out == (LeftOut("too light", 2, 1),)
+
+
+def test_a_condition_on_time_leaves_the_start_of_the_study_where_it_was(tmp_path):
+    study = study_of(tmp_path, "id,time,dv / 1,0,5 / 1,4,6 / 1,8,7", data={"where": "0 < time < 8"})
+    assert (study.time.tolist(), study.evid.tolist(), study.observed.dv.tolist()) == ([0, 4], [2, 0], [[6]])
+    assert study.left_out == (LeftOut("data.where", 2),)
+
+
+def test_a_dose_is_not_judged_by_a_column_that_it_leaves_empty(tmp_path):
+    study = study_of(tmp_path, "id,time,amt,dv,bad / 1,0,5,NA,NA / 1,1,0,2,0 / 1,2,0,3,1", data={"where": "bad == 0"})
+    assert study.evid.tolist() == [1, 0]
+
+
+def test_rows_that_start_with_c_are_comments_or_ids_as_the_spec_says(tmp_path):
+    rows = "id,time,dv / 1,0,5 / C checked twice / C1,4,6 / 1,8,7 / 2,8,7 / 3,8,7"
+    with refused(":4: 'C1' could be an id"):
+        study_of(tmp_path, rows.replace("C checked twice", "# checked"))
+    assert study_of(tmp_path, rows, data={"comment": "C"}).left_out == (LeftOut("comment lines", 2),)
+    assert len(study_of(tmp_path, rows.replace("C1", "1")).rows) == 5
+    assert "C1" in study_of(tmp_path, rows.replace("C checked", "#"), data={"comment": "none"}).ids
