@@ -10,6 +10,8 @@ from ppcheck.data.table import Table
 
 def absolute_hours(table: Table, label: str, dates: str | None = None, last20: int = LAST_YEAR_OF_2000S) -> np.ndarray:
     """A column of hours or clock times, with the days of a date item added. A null counts as 0."""
+    for name in filter(None, (label, dates)):
+        table.refuse_any(np.isinf(table.convert(name)[0]), name, f"{name} is {{}}", "write a time or a date")
     if dates is None:
         return np.nan_to_num(clock_hours(table, label))
     order = NONMEM_ORDERS.get(dates.lower(), "mdy")

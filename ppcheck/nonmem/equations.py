@@ -11,7 +11,7 @@ from ppcheck.expressions.tree import ONE, ZERO, Node, call, name, number, select
 from ppcheck.model.model import SUBJECT, TIME, State
 from ppcheck.nonmem.arithmetic import replaced
 from ppcheck.nonmem.clock import latest
-from ppcheck.nonmem.compartments import DIFFERENTIAL, SPECIFIC, System
+from ppcheck.nonmem.compartments import DIFFERENTIAL, System
 from ppcheck.nonmem.design import Design
 from ppcheck.nonmem.items import EVENT_ITEMS
 from ppcheck.nonmem.kinetics import amount, built_in_derivatives, total
@@ -162,7 +162,7 @@ class Equations:
     def _scaled_amount(self, system: System, pk: dict[str, Node]) -> Node:
         """F: the amount in each record's compartment over its scale."""
         numbers = observed_compartments(system, self.design)
-        aliases = {system.output: "S0", system.default_observation: "SC" if system.advan in SPECIFIC else ""}
+        aliases = {system.output: "S0", system.number_of("CENTRAL"): "SC"}
         scaled = None
         for index in np.unique(numbers).tolist():
             own = amount(index) / (_first(pk, f"S{index}", aliases.get(index, "")) or ONE)

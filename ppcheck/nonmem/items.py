@@ -30,8 +30,9 @@ def read_items(stream: Stream) -> list[Item]:
         if repeated := seen.intersection(item.labels):
             raise refusal(item.place, f"$INPUT lists {min(repeated)} twice", "drop or rename one of them")
         seen.update(item.labels)
-    if "DV" not in seen:
-        raise refusal(stream.place("INPUT"), "$INPUT has no DV", "label the observations DV")
+    for label in ("DV", "TIME") if stream.named("PK") else ("DV",):
+        if label not in seen:
+            raise refusal(stream.place("INPUT"), f"$INPUT has no {label}", f"label one item {label}")
     return items
 
 

@@ -14,7 +14,7 @@ from ppcheck.nonmem.abbreviations import Abbreviations
 from ppcheck.nonmem.arithmetic import FORTRAN_FUNCTIONS, apply, protected, protected_name, simplified, truncated
 from ppcheck.nonmem.syntax import Action, Assignment, Branch, Choice, Loop, Statement
 
-LOOP_STEPS = 20_000  # statements run inside loops, in all
+LOOP_STEPS = 10_000  # statements run inside loops, in all
 RETURNED, EXITED = "<returned>", "<exited>"
 SYNONYMS = {"A_INITIAL": "A_0", "ERR": "EPS"}
 ZERO_UNLESS_SET = (RETURNED, EXITED, "F_FLAG", "A_0", "DADT", "MTIME")

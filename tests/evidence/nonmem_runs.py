@@ -7,14 +7,16 @@ starter spec. Exits 1 if a run is refused, has no table to compare with, or cann
 """
 
 import argparse
+import re
 import sys
 import tempfile
 import time
 from pathlib import Path
 
 import ppcheck
-from ppcheck.errors import InputError, Problems, SimulationError
-from ppcheck.nonmem.run import read_run
+from ppcheck.errors import InputError, Place, Problems, SimulationError
+from ppcheck.nonmem.program import read_program
+from ppcheck.nonmem.run import own_dataset, read_run
 from ppcheck.nonmem.starter import is_control_stream, starter_spec
 from ppcheck.sources.self_check import check_pred
 from ppcheck.spec.load import load_spec
@@ -28,9 +30,12 @@ def spec_of(run: Path, scratch: Path, replicates: int) -> Path:
     streams = sorted(filter(is_control_stream, run.rglob("*")), key=lambda path: path.suffix.lower() in LISTINGS)
     if not streams:
         raise FileNotFoundError("no control stream")
-    spec = scratch / f"{run.name}.yaml"
-    spec.write_text(starter_spec(streams[0], scratch).replace("replicates: 1000", f"replicates: {replicates}"))
-    return spec
+    text = starter_spec(streams[0], scratch).replace("replicates: 1000", f"replicates: {replicates}")
+    if "# follow_up:" in text:  # the starter asks for it; the study's last time will do here
+        last = own_dataset(read_program(streams[0], Place(str(run)))).table.numbers("TIME").max()
+        text = re.sub(r"# follow_up: .*", f"follow_up: {last}", text)
+    (scratch / f"{run.name}.yaml").write_text(text)
+    return scratch / f"{run.name}.yaml"
 
 
 def compare(spec_file: Path) -> str:
