@@ -217,7 +217,10 @@ def test_residuals_stand_against_time_prediction_baseline_and_each_stratifier():
     assert [it.value for it in npde.panels[0].marks if isinstance(it, Rule)] == pytest.approx(
         [-1.645, 0, 1.645], abs=1e-3
     )
+    by_time = result.residuals.npde.reshape(6, 4).mean(axis=0)
+    assert mark(npde.panels[0], "Mean of").y == pytest.approx(by_time)
     sex = npde.panels[3]
+    assert mark(sex, "Mean of").y == pytest.approx(result.residuals.npde.reshape(3, 2, 4).mean(axis=(0, 2)))
     assert [sex.x.categories[round(x)] for x in sex.marks[0].x] == result.residuals.against["sex"].tolist()
     points, identity = last.panels[0].marks
     assert points.y.tolist() == result.residuals.dv.tolist() and identity.x.tolist() == identity.y.tolist()

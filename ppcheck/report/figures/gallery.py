@@ -70,7 +70,7 @@ def charts_of(run: Run, check: CheckResult) -> list[Chart]:
     criteria = run.spec.criteria
     # The envelope's limits are drawn where a criterion rests on them. Elsewhere only leaving it is marked.
     is_judged = bool(criteria and criteria.simultaneous and judged_together(criteria, check))
-    subject = Subject(check, is_judged, getattr(run.spec.data, "time_unit", None))
+    subject = Subject(check, is_judged, run.spec.data.time_unit)
     views = [(view, sections) for view, sections in _views(subject) if sections]
     return [
         Chart(

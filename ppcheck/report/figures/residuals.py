@@ -6,6 +6,7 @@ from statistics import NormalDist
 import numpy as np
 
 from ppcheck.checks.results import Residuals
+from ppcheck.checks.trends import trend
 from ppcheck.report.figures import labels, styles
 from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, Section, Style, floats
 from ppcheck.report.figures.marks import Subject, cloud, jitter
@@ -13,6 +14,8 @@ from ppcheck.words import counted
 
 MOST_INDIVIDUALS = 120
 RESIDUAL = Style(styles.BLUE, opacity=0.5, marker="o", size=2.4)
+TREND = Style(styles.BLACK, "Mean of a group of observations", width=1.1, marker="o", size=3, layer=3)
+LEVEL_MEANS = replace(TREND, width=0, size=4.2)
 
 
 def residual_sections(subject: Subject, residuals: Residuals) -> list[Section]:
@@ -33,11 +36,18 @@ def residual_sections(subject: Subject, residuals: Residuals) -> list[Section]:
     sections = []
     for y, values, (low, centre, high) in rows:
         rules = [Rule("y", low, guide), Rule("y", centre, styles.REFERENCE), Rule("y", high, guide)]
-        sections.append(Section([Panel(x, y, [cloud(at, values, RESIDUAL), *rules]) for x, at in against], height=105))
+        sections.append(Section([Panel(x, y, [*_scatter(x, at, values), *rules]) for x, at in against], height=105))
     return [
         *sections,
         Section([_observed_against_predicted(subject, residuals), _against_normal(residuals)], height=145, square=True),
     ]
+
+
+def _scatter(x: Axis, at: np.ndarray, values: np.ndarray) -> list[Mark]:
+    if not x.categories:
+        return [cloud(at, values, RESIDUAL), Line(*trend(at, values), TREND)]
+    levels, means = trend(at.astype(str), values)  # as text, so that no two levels share a group
+    return [cloud(at + jitter(len(at), 0.6), values, RESIDUAL), Line(levels.astype(float), means, LEVEL_MEANS)]
 
 
 def _places(subject: Subject, name: str, values: np.ndarray) -> tuple[Axis, np.ndarray]:
@@ -50,7 +60,7 @@ def _places(subject: Subject, name: str, values: np.ndarray) -> tuple[Axis, np.n
     levels = [level for level in dict.fromkeys([*declared, *found.tolist()]) if level and level in present]
     place = {level: at for at, level in enumerate(levels)}
     places = floats([place.get(level, np.nan) for level in found.tolist()])[index]
-    return Axis(subject.x_label(name), categories=tuple(levels)), places + jitter(len(places), 0.6)
+    return Axis(subject.x_label(name), categories=tuple(levels)), places
 
 
 def _observed_against_predicted(subject: Subject, residuals: Residuals) -> Panel:
