@@ -7,13 +7,14 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date, time, timedelta
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from ppcheck.data.cells import table_of_fields, table_of_rows, text_array
 from ppcheck.data.files import TableFile
-from ppcheck.data.layout import SAMPLE_ROWS, Wanted, find_layout
+from ppcheck.data.layout import SAMPLE_ROWS, Wanted, find_layout, usual_names
 from ppcheck.data.table import Table, number_text
 from ppcheck.errors import InputError, Place, refusal, suggest
 from ppcheck.spec.data import TableFiles
@@ -45,6 +46,17 @@ def _cell_text(value: Any) -> str:
     return "" if value is None else unicodedata.normalize("NFC", str(value)).strip()
 
 
+def _sheet_rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # the size that a file declares is often wrong
+    return ([_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True))
+
+
+def _likeness_to_data(sheet: Any) -> tuple[bool, bool, bool]:
+    """A cover sheet or a dictionary of the columns may come first."""
+    rows = list(filter(any, islice(_sheet_rows(sheet), SAMPLE_ROWS)))
+    return bool(rows) and sheet.sheet_state == "visible", any(usual_names(row) > 1 for row in rows), len(rows) > 2
+
+
 def excel_blocks(file: TableFile, options: TableFiles, _: Wanted) -> Iterator[Table]:
     from openpyxl import load_workbook
 
@@ -56,11 +68,8 @@ def excel_blocks(file: TableFile, options: TableFiles, _: Wanted) -> Iterator[Ta
         if not sheets:
             cause = f"{file} has no sheet '{options.sheet}'"
             raise refusal(options.place("sheet"), cause, suggest(options.sheet or "", book.sheetnames))
-        for sheet in sorted(sheets, key=lambda it: it.sheet_state != "visible"):
-            sheet.reset_dimensions()  # the size that a file declares is often wrong
-            rows = [[_cell_text(value) for value in row] for row in sheet.iter_rows(values_only=True)]
-            if any(map(any, rows)):
-                break
+        sheet = max(sheets, key=_likeness_to_data)
+        rows = list(_sheet_rows(sheet))
     used = sorted({index for row in rows for index, cell in enumerate(row) if cell})
     numbered = [(line, [row[at] if at < len(row) else "" for at in used]) for line, row in enumerate(rows, 1)]
     layout = find_layout(numbered[:SAMPLE_ROWS], str(file), options)

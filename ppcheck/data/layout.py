@@ -53,7 +53,7 @@ def _filled(cells: Sequence[str]) -> int:
     return next((index for index in range(len(cells), 0, -1) if cells[index - 1]), 0)
 
 
-def _usual_names(cells: list[str]) -> int:
+def usual_names(cells: list[str]) -> int:
     return len(USUAL_NAMES.intersection(cell.casefold() for cell in _uncommented(cells)))
 
 
@@ -109,7 +109,7 @@ def _texts_over_numbers(cells: list[str], numeric: list[bool]) -> int:
 
 
 def _is_data(cells: list[str], numeric: list[bool], is_first: bool) -> bool:
-    if is_comment(cells) or len(cells) != len(numeric) or (is_first and _usual_names(cells)):
+    if is_comment(cells) or len(cells) != len(numeric) or (is_first and usual_names(cells)):
         return False
     kinds = [_kind(cell) for cell, is_numeric in zip(cells, numeric, strict=True) if is_numeric]
     return "number" in kinds and "text" not in kinds
@@ -121,7 +121,7 @@ def _is_units(cells: list[str], numeric: list[bool]) -> bool:
 
 def _likeness_to_header(row: Row) -> tuple[int, int, bool]:
     words = {cell for cell in _uncommented(row[1]) if _kind(cell) == "text"}
-    return _usual_names(row[1]), len(words), not is_comment(row[1])
+    return usual_names(row[1]), len(words), not is_comment(row[1])
 
 
 def _check_width(names: list[str], rows: list[Row], file: str, is_given: bool) -> list[str]:

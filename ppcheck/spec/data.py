@@ -41,7 +41,7 @@ class TableFiles(Section):
     wide: Names | None = Field(None, description="Outcome columns side by side, or a pattern such as week_{time}.")
     header: Names | None = Field(None, description="Column names, in order, for a file without a sound header.")
     comment: Text | None = Field(None, description="What else starts a comment line beside # @ ; such as C, or none.")
-    sheet: Text | None = Field(None, description="The worksheet of an xlsx file. Default: the first with content.")
+    sheet: Text | None = Field(None, description="The worksheet of an xlsx file, if not the first with a table.")
     encoding: str = Field("utf-8-sig", description="The encoding of a text file, such as cp1252 or utf-16.")
     date_order: Annotated[Literal["ymd", "dmy", "mdy", "ydm"], AnyCase] | None = None
 

@@ -75,6 +75,7 @@ def test_a_named_sheet_with_dates(tmp_path):
         sheet.append(row)
     book.save(tmp_path / "study.xlsx")
     assert study_of(tmp_path, data={"path": "study.xlsx", "sheet": "pk"}).time.tolist() == [0, 49.5]
+    assert "'PK' was read" in study_of(tmp_path, data={"path": "study.xlsx"}).notes[0]
     with refused("no sheet 'PD'"):
         study_of(tmp_path, data={"path": "study.xlsx", "sheet": "PD"})
 

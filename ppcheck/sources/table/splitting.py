@@ -105,7 +105,7 @@ def _first_replicate(blocks: Iterator[Table], design: Design, pair: Callable[[Ta
     first = head.take(slice(1))
     is_like = np.append(_is_like(head, first), True)
     for length in sorted({int(selection.sum()) for selection in design.selections}):
-        if length <= len(head) and is_like[length]:
+        if 0 < length <= len(head) and is_like[length]:
             with suppress(InputError):
                 pair(head.take(slice(length)))
                 return head, length
