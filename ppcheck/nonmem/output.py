@@ -33,6 +33,13 @@ def find_file(folders: Iterable[Path], *written: str) -> Path | None:
     return None
 
 
+def find_named_file(folders: list[Path], written: str) -> Path | None:
+    """A file that the stream names by its path from where NONMEM ran: a folder further down, or another machine."""
+    path = written.replace("\\", "/")
+    nearer = [path.removeprefix("../" * levels) for levels in (1, 2)]
+    return find_file(folders, path) or find_file(folders, *nearer, path.rpartition("/")[2])
+
+
 def parameter_name(heading: str) -> str | None:
     """Our spelling of THETA1, OMEGA(2,1) or R's OMEGA.2.1."""
     match = PARAMETER.fullmatch(heading.upper().replace(" ", ""))

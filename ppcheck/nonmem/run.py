@@ -18,7 +18,7 @@ from ppcheck.nonmem.equations import Equations
 from ppcheck.nonmem.estimates import Fit, read_fit
 from ppcheck.nonmem.items import RESERVED
 from ppcheck.nonmem.outcomes import Outcomes
-from ppcheck.nonmem.output import find_file, run_folders
+from ppcheck.nonmem.output import find_named_file, run_folders
 from ppcheck.nonmem.program import Program, read_program
 from ppcheck.nonmem.scope import SIMULATING
 from ppcheck.spec.nonmem import NonmemRun
@@ -67,10 +67,7 @@ def _null_notes(dataset: Dataset | None, study: Study) -> tuple[str, ...]:
 
 
 def find_data(program: Program) -> Path | None:
-    """$DATA names a path from where NONMEM ran, which tools put in a folder below the stream."""
-    file, folders = program.selection.file, run_folders(program.stream)
-    steps_up = [file.replace("\\", "/").removeprefix("../" * levels) for levels in (1, 2)]
-    return find_file(folders, file) or find_file(folders[:1], *steps_up)
+    return find_named_file(run_folders(program.stream), program.selection.file)
 
 
 def own_dataset(program: Program, written: NonmemRun | None = None) -> Dataset:

@@ -7,7 +7,7 @@ from ppcheck.data.files import find_files
 from ppcheck.data.read import read_files
 from ppcheck.data.table import Table
 from ppcheck.errors import Place
-from ppcheck.nonmem.output import find_file
+from ppcheck.nonmem.output import find_named_file
 from ppcheck.nonmem.records import Option, Record, Stream, abbreviates
 from ppcheck.spec.data import TableFiles
 
@@ -36,7 +36,7 @@ def find_pred_table(stream: Stream, folders: list[Path]) -> PredTable | None:
         options = record.options()
         written = [it.value for it in options if it.means("FILE") and it.value]
         has_pred = not _has(options, "NOAPPEND") or any(it.key == "PRED" and not it.value for it in options)
-        if has_pred and not _has(options, *PARTIAL) and (path := find_file(folders, *written)):
+        if has_pred and not _has(options, *PARTIAL) and written and (path := find_named_file(folders, written[-1])):
             if not _has(options, *HEADLESS):
                 return PredTable(path, record.place)
             if header := _header(record):

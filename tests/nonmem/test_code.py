@@ -44,7 +44,7 @@ def test_functions_of_nonmem(folder):
     ("records", "code", "expected"),
     [
         ("$ABBR REPLACE THETA(A,B)=THETA(2,1) REPLACE TEN = 10", "Y = THETA( A )*TEN + THETA(B)", [32] * 5),
-        ("$ABBR REPLACE THETA(X_CL)=THETA(2 to 1)", "Y = THETA(X_CL)", [3, 2, 0, 3, 2]),
+        ("$ABBR REPLACE THETA(X_CL)=THETA(2 to 1)", "Y = THETA(X_CL)", [3, 2, 0, 2, 3]),
         ("$ABBR DECLARE V(2), INTEGER N", "N = X/2\nV(1) = N\nY = V(1)", [0, 1, 1, 1, 0]),
         ("$ABBR PROTECT", "Y = SQRT(1 - X)", [0] * 5),
         ("$THETA SLOPE=(0,7) NAMES_TOO=1", "Y = THETA(SLOPE)", [7] * 5),

@@ -103,6 +103,6 @@ def test_without_sigma_an_eta_in_y_is_the_residual_error(folder):
 
 
 def test_records_of_one_l2_share_their_errors(folder):
-    stream = folder.pred_stream("Y = EPS(X)", "ID L2 DV X", "$SIGMA BLOCK(2) 1 0.5 1")
+    stream = folder.pred_stream("Y = (2 - X)*EPS(1) + (X - 1)*EPS(2)", "ID L2 DV X", "$SIGMA BLOCK(2) 1 0.5 1")
     dv = folder.source(stream, "1,1,1,1\n1,1,1,2\n1,2,1,2\n").replicates(0, DRAWS).dv
     np.testing.assert_allclose(np.corrcoef(dv.T)[0], [1, 0.5, 0], atol=0.04)
