@@ -29,7 +29,9 @@ def _samples(plan: CheckPlan, responses: Responses) -> Iterator[tuple[np.ndarray
     for layer in plan.layers:
         values, units = responses.values(layer), layer.partition.units
         for columns in units.layout.columns():
-            sample = values[:, columns]
+            sample = values.take(columns, axis=1)
+            if units.weights is None:
+                sample.sort()  # values in order are placed on a grid much faster
             yield sample, ~np.isnan(sample), None if units.weights is None else units.weights[columns]
 
 
