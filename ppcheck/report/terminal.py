@@ -12,7 +12,7 @@ from ppcheck.report.text import printable
 from ppcheck.words import counted, number
 
 WIDTH = 100
-MOST_FINDINGS = 5
+MOST_FINDINGS = 3
 MOST_BINS = 40
 
 

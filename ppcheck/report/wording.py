@@ -69,7 +69,9 @@ def size(stratum: Stratum) -> str:
     subjects = counted(stratum.n_subjects, "subject")
     if simulated := simulated_size(stratum):
         subjects += f" ({simulated})"
-    return f"{subjects}, {counted(stratum.n_observations, 'observation')}" if stratum.n_observations else subjects
+    if stratum.n_observations in (0, stratum.n_subjects):
+        return subjects
+    return f"{subjects}, {counted(stratum.n_observations, 'observation')}"
 
 
 def left_out(entry: LeftOut) -> str:

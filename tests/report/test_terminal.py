@@ -25,7 +25,7 @@ def test_without_strong_findings_it_says_what_that_does_not_prove():
 def test_only_the_strongest_findings_are_listed():
     text = summary(made_up.run(findings=tuple(made_up.finding(text=f"Pattern {n}.") for n in range(8))))
     assert "8 strong findings" in text and "1. [conc] Pattern 0." in text
-    assert "Pattern 5." not in text and "3 more in findings.csv" in text
+    assert "Pattern 3." not in text and "5 more in findings.csv" in text
 
 
 def test_criteria_frozen_plans_and_exploratory_checks_are_named():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ppcheck.report import wording
+from ppcheck.report.figures import labels
 from ppcheck.report.figures.marks import MOST_POINTS, Subject
 from ppcheck.report.figures.residuals import MOST_INDIVIDUALS, profiles
 from ppcheck.report.run import Run
@@ -36,7 +37,7 @@ def caption(run: Run, subject: Subject, view: str) -> str:
         wording.BASELINE_MODES.get(result.baseline_mode or "", ""),
         sentence(f"Rows where {result.check.where}") if result.check.where else "",
         *(_single_rows if view in ROW_VIEWS else _treatment)(subject, view),
-        *(sentence(wording.left_out(entry)) for entry in result.left_out),
+        *(sentence(wording.left_out(entry)) for entry in result.left_out if entry.subjects),
         *(_unshown(subject) if not view else ()),
         wording.frozen(run.frozen_on) if run.frozen_on and not result.exploratory else "",
     ]
@@ -85,6 +86,8 @@ def _treatment(subject: Subject, view: str) -> Iterator[str]:
         yield f"Time to event number {check.occurrence}."
     if view in ("ecdf", "histogram"):
         return
+    if subject.of_kind("rate") and (check.response != "dv" or check.is_per_subject):
+        yield sentence(f"The response that rates count is: {labels.value_label(subject.result)}")
     if any(it.missing == "nonresponder" for it in check.summaries or ()):
         yield "Subjects without a value count as non-responders."
     if check.bins:

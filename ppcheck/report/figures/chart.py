@@ -99,7 +99,7 @@ class Chart:
     title: str
     sections: Sequence[Section]
     caption: str
-    exploratory: bool = False
+    tag: str = ""  # stands out in the top corner
 
     @property
     def panels(self) -> list[Panel]:

@@ -17,7 +17,7 @@ from ppcheck.report.figures.styles import Look
 LONE_WIDTH = 0.04  # of the x axis: the least that a lone bin takes
 SHORT_ROW = 80.0
 MOST_MARKERS = 40  # on a line
-MOST_AT_RISK_TICKS = 8
+MOST_VISIT_TICKS = 8
 
 
 def course_sections(subject: Subject) -> list[Section]:
@@ -39,10 +39,14 @@ class Course:
     def x(self) -> Axis:
         result = self.subject.result
         label = self.subject.x_label(result.x_name or "")
-        times = sorted({cell.x for cell in result.cells if cell.at_risk is not None})
-        if times and len(times) <= MOST_AT_RISK_TICKS:
-            return Axis(label, includes=(0.0,), ticks=tuple(sorted({0.0, *times})))
-        return Axis(label)
+        times = {cell.x for cell in result.cells if cell.bin_low == cell.bin_high == cell.x}
+        includes = (0.0,) if self.subject.of_kind("survival") else ()
+        ticks = sorted({*times, *includes}) if times and self.has_edges else []
+        # Visits make the best ticks, unless they crowd together as the early samples of a profile do.
+        spread_out = 1 < len(ticks) <= MOST_VISIT_TICKS and min(np.diff(ticks)) >= np.ptp(ticks) / (
+            1.5 * MOST_VISIT_TICKS
+        )
+        return Axis(label, includes=includes, ticks=tuple(ticks) if spread_out else ())
 
     @cached_property
     def has_edges(self) -> bool:

@@ -28,7 +28,7 @@ def _by_summary(subject: Subject, strata: Sequence[Stratum], names: Sequence[str
     axes = {name: _axis(subject, name, is_contrast) for name in names}
     for start in range(0, len(strata), MOST_ROWS):
         shown = strata[start : start + MOST_ROWS]
-        y = Axis(categories=tuple(map(_row_name, shown)))
+        y = Axis(categories=tuple(_row_name(subject, it) for it in shown))
         panels = [
             _panel(
                 subject,
@@ -47,7 +47,7 @@ def _by_summary(subject: Subject, strata: Sequence[Stratum], names: Sequence[str
 def _by_scale(subject: Subject, stratum: Stratum, names: Sequence[str]) -> Iterator[Section]:
     """For a lone stratum: a panel a scale, a row a summary."""
     is_contrast = stratum.kind == "contrast"
-    heading = f"Contrast: {stratum.label}" if is_contrast else labels.stratum_title(stratum)
+    heading = f"Contrast: {stratum.label}" if is_contrast else labels.stratum_title(subject.result, stratum)
     heading += f" ({wording.size(stratum)})"
     for _, found in groupby(names, lambda name: labels.summary_label(subject.result, name)):
         alike = list(found)
@@ -66,9 +66,9 @@ def _axis(subject: Subject, summary: str, is_contrast: bool) -> Axis:
     return Axis(labels.summary_label(subject.result, summary), includes=(0.0, 1.0) if is_share else (0.0,))
 
 
-def _row_name(stratum: Stratum) -> str:
+def _row_name(subject: Subject, stratum: Stratum) -> str:
     size = ", ".join(filter(None, (f"n = {stratum.n_subjects:,}", wording.simulated_size(stratum))))
-    return f"{labels.stratum_title(stratum)} " + f"({size})".replace(" ", "\N{NO-BREAK SPACE}")
+    return f"{labels.stratum_title(subject.result, stratum)} " + f"({size})".replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _panel(

@@ -7,6 +7,7 @@ from threading import Lock
 
 from ppcheck.checks.criteria import judged_together
 from ppcheck.checks.results import CheckResult
+from ppcheck.report import wording
 from ppcheck.report.figures import course, distributions, labels, residuals, visit
 from ppcheck.report.figures.captions import caption
 from ppcheck.report.figures.chart import Chart, Section
@@ -71,6 +72,7 @@ def charts_of(run: Run, check: CheckResult) -> list[Chart]:
     # The envelope's limits are drawn where a criterion rests on them. Elsewhere only leaving it is marked.
     is_judged = bool(criteria and criteria.simultaneous and judged_together(criteria, check))
     subject = Subject(check, is_judged, run.spec.data.time_unit)
+    tags = {"EXPLORATORY": check.exploratory, "PREDICTION ALONE": not wording.compared([check])}
     views = [(view, sections) for view, sections in _views(subject) if sections]
     return [
         Chart(
@@ -80,7 +82,7 @@ def charts_of(run: Run, check: CheckResult) -> list[Chart]:
             title=f"{_title(check)}: {VIEW_TITLES[view]}" if view else _title(check),
             sections=sections,
             caption=caption(run, subject, view),
-            exploratory=check.exploratory,
+            tag=", ".join(tag for tag, applies in tags.items() if applies),
         )
         for index, (view, sections) in enumerate(views)
     ]

@@ -48,8 +48,10 @@ def value_label(check: CheckResult) -> str:
     return ", ".join([endpoint_name(check) + (f" ({unit})" if unit else ""), *filter(None, steps)])
 
 
-def stratum_title(stratum: Stratum) -> str:
-    return "Pooled" if stratum.kind == "pooled" else stratum.label
+def stratum_title(check: CheckResult, stratum: Stratum) -> str:
+    if stratum.kind != "pooled":
+        return stratum.label
+    return "Pooled" if len(check.strata) > 1 else "All subjects"
 
 
 def percentile_of(summary: str) -> float | None:

@@ -14,7 +14,7 @@ from ppcheck.report.figures.styles import GREY, VERMILION
 
 TITLE, HEADING = Font(10, bold=True), Font(8.5, bold=True, colour=GREY)
 ORIGIN, CAPTION = Font(7, colour=GREY), Font(6.5, colour="#333333")
-EXPLORATORY = Font(8, bold=True, colour=VERMILION)
+TAG = Font(8, bold=True, colour=VERMILION)
 MARGIN, COLUMN_GAP, ROW_GAP = 10.0, 10.0, 8.0
 NARROWEST = 504.0  # seven inches, the width of a journal's page
 PANEL_WIDTH, PANEL_HEIGHT, LONE_HEIGHT, CROWDED_HEIGHT = 118.0, 145.0, 200.0, 105.0
@@ -71,11 +71,12 @@ def _rows(section: Section, total: int, scales: Scales) -> Iterator[Row]:
 
 
 def _aligned(rows: Sequence[Row]) -> list[Row]:
-    """Rows of one kind start at one place."""
-    lefts: dict[bool, float] = {}
-    for row in rows:
-        lefts[bool(row.right)] = max(row.left, lefts.get(bool(row.right), 0))
-    return [replace(row, left=lefts[bool(row.right)]) for row in rows]
+    """Forest plots start and end at one place, and so do the other rows."""
+    kinds = [[row for row in rows if bool(row.right) == is_forest] for is_forest in (False, True)]
+    lefts, rights = (
+        [max((getattr(row, side) for row in kind), default=0) for kind in kinds] for side in ("left", "right")
+    )
+    return [replace(row, left=lefts[bool(row.right)], right=rights[bool(row.right)]) for row in rows]
 
 
 def _beside(row: Row) -> float:
@@ -99,11 +100,8 @@ def _pages(rows: Sequence[Row]) -> Iterator[list[Row]]:
 def _sheet(chart: Chart, rows: Sequence[Row], width: float, scales: Scales) -> Sheet:
     sheet = Sheet(ceil(width))
     room = width - 2 * MARGIN
-    tag = "EXPLORATORY" * chart.exploratory
-    sheet.write([tag], width - MARGIN, MARGIN - 4, EXPLORATORY, 1)
-    top = sheet.write(
-        lines_of(chart.origin, ORIGIN, room - EXPLORATORY.width(tag + "  "), 2), MARGIN, MARGIN - 3, ORIGIN
-    )
+    sheet.write([chart.tag], width - MARGIN, MARGIN - 4, TAG, 1)
+    top = sheet.write(lines_of(chart.origin, ORIGIN, room - TAG.width(chart.tag + "  "), 2), MARGIN, MARGIN - 3, ORIGIN)
     top = sheet.write(lines_of(chart.title, TITLE, room, 3), MARGIN, top, TITLE) + 5
     for row in rows:
         top = _draw_row(sheet, row, top, scales) + ROW_GAP

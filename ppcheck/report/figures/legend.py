@@ -22,16 +22,16 @@ def legend(panels: Sequence[Panel]) -> list[Style]:
 
 
 def draw_legend(sheet: Sheet, styles: Sequence[Style], margin: float, top: float) -> float:
-    """One line if that holds it, or else a column for each role. Gives the lowest place used."""
+    """One line if that holds it, or else a column for each role, as many as fit abreast. Gives the lowest place used."""
     room = sheet.width - 2 * margin
     styles = [replace(it, label=lines_of(it.label, FONT, room / 2, 1)[0]) for it in styles]
     columns = [[style] for style in styles]
     if sum(map(_width, columns)) > room + COLUMN_GAP:
         columns = [list(found) for _, found in groupby(styles, lambda it: it.role)]
+    if len(columns) > 1 and sum(map(_width, columns)) > room + COLUMN_GAP:
+        return draw_legend(sheet, columns[-1], margin, draw_legend(sheet, styles[: -len(columns[-1])], margin, top))
     left, bottom = margin, top
     for column in columns:
-        if left + _width(column) > margin + room + COLUMN_GAP:
-            left, top = margin, bottom
         for index, style in enumerate(column):
             sheet.shapes.extend(_key(style, left, top + index * LINE + FONT.leading / 2))
             sheet.write([style.label], left + KEY_WIDTH + KEY_GAP, top + index * LINE, FONT)

@@ -38,7 +38,7 @@ class Subject:
             stratum = replace(
                 stratum, n_subjects=cell.n_subjects, n_observations=cell.n_observations, simulated_size=None
             )
-        return {"title": labels.stratum_title(stratum), "subtitle": wording.size(stratum)}
+        return {"title": labels.stratum_title(self.result, stratum), "subtitle": wording.size(stratum)}
 
     @cached_property
     def _cells(self) -> dict[tuple[str, str], list[Cell]]:
@@ -151,8 +151,8 @@ def cloud(x: np.ndarray, y: np.ndarray, style: Style = styles.POINTS) -> Line:
     if len(x) > MOST_POINTS:
         kept = np.arange(len(x)) * GOLDEN % 1 < MOST_POINTS / len(x)
         x, y = x[kept], y[kept]
-    fading = min(1.0, (400 / max(len(x), 1)) ** 0.25)
-    return Line(x, y, replace(style, opacity=style.opacity * fading, size=style.size * max(fading, 0.55)))
+    fading = min(1.35, (400 / max(len(x), 1)) ** 0.25)
+    return Line(x, y, replace(style, opacity=style.opacity * fading, size=style.size * min(1.1, max(fading, 0.55))))
 
 
 def jitter(count: int, width: float) -> np.ndarray:

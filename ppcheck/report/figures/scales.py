@@ -85,7 +85,7 @@ def _linear_ticks(low: float, high: float, most: int) -> tuple[tuple[float, str]
     # The locator gives up on very small numbers, so it is handed the range in a unit of its own size.
     unit = 10.0 ** floor(log10(high - low))
     found = (
-        floats(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10], min_n_ticks=3).tick_values(low / unit, high / unit)).round(6)
+        floats(MaxNLocator(most, steps=[1, 2, 5, 10], min_n_ticks=3).tick_values(low / unit, high / unit)).round(6)
         * unit
     )
     values = [value + 0.0 for value in found.tolist() if low <= value <= high]
