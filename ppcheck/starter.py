@@ -30,7 +30,9 @@ OTHER_NAMES = {
 NOMINAL_TIMES = ("ntime", "nfrlt", "nomtime", "nominal_time", "ntim")
 LIMITS = ("lloq", "alloq", "loq")
 # Results of a fit, and baselines, which need a mode before anything is sorted by them.
-NOT_COVARIATES = re.compile(r"[cin]*(pred|w?res)i?|npde?|eta?_?\d+|eta_.*|p?chg|.*base.*|bsl|bl|tad|limit|c|column_\d+")
+NOT_COVARIATES = re.compile(
+    r"[cin]*(pred|w?res)i?|npde?|eta?_?\d+|eta_.*|p?chg|.*base.*|bsl|bl|tad|limit|c|column_\d+|u?subjidn?"
+)
 LIKELY_STRATA = re.compile(r"dose|arm|trt|treat|group|cohort|regimen|study|sex|gender")
 MOST_LEVELS = 8
 MOST_VISITS = 15

@@ -42,6 +42,11 @@ def study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: bo
         raise refusal(spec.data.place("where" if spec.data.where else "path"), "no row is an observation", fix)
     if need_outcomes and not has_outcomes and spec.data.path:
         table = table.with_note("The data hold no outcomes, so the run only predicts. If they do, set data.columns.dv.")
+    if hidden := int((flag(table, "cens") & flag(table, "mdv") & ~flag(table, "amt") & ~is_excluded).sum()):
+        table = table.with_note(
+            f"{hidden} censored record(s) have MDV 1, so the observed fraction censored leaves them out. "
+            "To count them, set their MDV to 0, or write `mdv: none` under data.columns."
+        )
     endpoints, endpoint = outcomes.find_endpoints(spec, table.only("endpoint").take(rows))
     used, subject = distinct_cells(records.subject)
     study = Study(

@@ -183,3 +183,10 @@ def test_rows_that_start_with_c_are_comments_or_ids_as_the_spec_says(tmp_path):
     assert study_of(tmp_path, rows, data={"comment": "C"}).left_out == (LeftOut("comment lines", 2),)
     assert len(study_of(tmp_path, rows.replace("C1", "1")).rows) == 5
     assert "C1" in study_of(tmp_path, rows.replace("C checked", "#"), data={"comment": "none"}).ids
+
+
+def test_censored_records_with_mdv_are_pointed_out_and_can_be_counted(tmp_path):
+    rows, endpoints = "id,time,dv,mdv,cens / 1,1,2,0,0 / 1,2,.,1,1", {"dv": {"lloq": 0.5}}
+    assert "1 censored record(s) have MDV 1" in study_of(tmp_path, rows, endpoints=endpoints).notes[0]
+    study = study_of(tmp_path, rows, data={"columns": {"mdv": "none"}}, endpoints=endpoints)
+    assert (study.observed.dv.tolist(), study.observed.censored.tolist()) == ([[2, 0.5]], [[0, 1]])
