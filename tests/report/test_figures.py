@@ -85,6 +85,11 @@ def test_the_first_and_last_bins_are_drawn_to_their_full_extent():
     assert scale.low < 0 and scale.high > 24
 
 
+def test_an_open_ended_bin_reaches_as_far_as_the_observations():
+    result = with_points(changed(check(summaries=MEDIAN), {"x": 18}, bin_high=np.inf))
+    assert known(mark(chart_of(result).panels[0], "90%").x)[-1] == result.points.x.max()
+
+
 def test_an_empty_bin_is_a_gap_and_a_lone_bin_a_box():
     panel = chart_of(changed(check(summaries=MEDIAN), {"bin_low": 6.0}, **EMPTY)).panels[0]
     np.testing.assert_array_equal(mark(panel, "90%").x, [0, 1, 4, 6, nan, 12, 18, 24, nan])
@@ -180,7 +185,7 @@ def test_kaplan_meier_curves_are_steps_with_numbers_at_risk():
     line = mark(chart.panels[0], "Observed Kaplan-Meier")
     assert line.x[:4].tolist() == [0, 2, 2, 4]
     assert line.y[:4] == pytest.approx(0.97 * 0.95 ** np.array([0, 0, 2, 2]))
-    assert list(chart.panels[0].at_risk) == [(x, "17") for x in (1, 4, 9, 18)]
+    assert list(chart.panels[0].at_risk) == [(0, "40"), *((x, "17") for x in (1, 4, 9, 18))]
     assert texts(chart).count("Number at risk") == 3
 
 

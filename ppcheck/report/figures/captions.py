@@ -82,6 +82,12 @@ def _treatment(subject: Subject, view: str) -> Iterator[str]:
         yield "Values are prediction-corrected to the median population prediction of their stratum and bin" + (
             f", with a floor of {floor:g}." if floor else "."
         )
+    if subject.of_kind("censored"):
+        yield (
+            "Censored values count in the fraction alone."
+            if check.correction
+            else "Censored values are set to the limit."
+        )
     if check.occurrence:
         yield f"Time to event number {check.occurrence}."
     if view in ("ecdf", "histogram"):

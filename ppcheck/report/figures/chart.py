@@ -49,7 +49,7 @@ class Rule:
     value: float
     style: Style
     text: str = ""
-    text_below: bool = False
+    text_below: bool = False  # on the side of the lower values
 
 
 Mark = Line | Area | Rule

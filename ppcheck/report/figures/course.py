@@ -96,6 +96,8 @@ class Course:
             panels = []
             for stratum in subject.groups:
                 at_risk = [(it.x, str(it.at_risk)) for it in subject.cells(stratum, name) if it.at_risk is not None]
+                if at_risk and at_risk[0][0] > 0:
+                    at_risk.insert(0, (0.0, str(stratum.n_subjects)))
                 panels.append(Panel(self.x, y, self._marks(stratum, name), **subject.titles(stratum), at_risk=at_risk))
             yield Section(panels)
 
@@ -212,7 +214,18 @@ class Course:
         return floats(x), np.array(order, int)
 
     def _reach(self, edge: float, place: float) -> float:
-        return edge if self.has_edges and np.isfinite(edge) else place
+        """An open-ended bin reaches as far as the observations do."""
+        if not self.has_edges or np.isnan(edge):
+            return place
+        if np.isfinite(edge):
+            return edge
+        return min(place, self._data_range[0]) if edge < 0 else max(place, self._data_range[1])
+
+    @cached_property
+    def _data_range(self) -> tuple[float, float]:
+        points = self.subject.result.points
+        x = points.x[np.isfinite(points.x)] if points else floats([])
+        return x.min(initial=np.inf), x.max(initial=-np.inf)
 
 
 def _is_overhang(order: np.ndarray) -> np.ndarray:

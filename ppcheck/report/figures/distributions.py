@@ -28,7 +28,7 @@ def distribution_sections(subject: Subject, view: str) -> list[Section]:
             named = subject.titles(strata[curve.stratum], sizes.get((curve.stratum, name)))
             panels.append(Panel(x, y, marks, **named, note="" if len(curve.x) else "No data"))
         bins = result.check.bins
-        sections.append(Section(panels, f"{subject.x_label(bins.by)} {name}" if bins else ""))
+        sections.append(Section(panels, f"{subject.x_label(bins.by)}: {name}" if bins else ""))
     return _side_by_side(sections) if all(len(it.panels) == 1 for it in sections) and len(sections) > 1 else sections
 
 

@@ -163,7 +163,9 @@ def _draw_rule(frame: Frame, rule: Rule) -> None:
     if rule.axis == "x":
         x = frame.x([rule.value])
         frame.verticals(x, top, bottom, rule.style)
-        frame.sheet.write_upward([rule.text] if rule.text else [], x[0], top + PAD, SUBTITLE, 1)
+        frame.sheet.write_upward(
+            [rule.text] if rule.text else [], x[0] - SUBTITLE.leading * rule.text_below, top + PAD, SUBTITLE, 1
+        )
     else:
         y = frame.y([rule.value])
         frame.horizontals(y, left, right, rule.style)

@@ -45,8 +45,8 @@ def scales_of(panels: Iterable[Panel]) -> dict[Axis, Scale]:
             shown.setdefault(part.x, []).append(floats(part.edges))
             for name, axis in (("x", part.x), ("y", part.y)):
                 shown.setdefault(axis, []).extend(it for mark in part.marks for it in _extent(mark, name))
-            rules = [mark for mark in part.marks if isinstance(mark, Rule) and mark.text and mark.axis == "y"]
-            labelled.setdefault(part.y, set()).update(rules)
+                rules = (it for it in part.marks if isinstance(it, Rule) and it.text and it.axis == name)
+                labelled.setdefault(axis, set()).update(rules)
     return {
         axis: _fit(axis, np.concatenate([floats(axis.includes), *values]), labelled.get(axis, ()))
         for axis, values in shown.items()
