@@ -28,15 +28,17 @@ class Design:
 
     def item(self, label: str) -> Node:
         source = self.sources[label]
-        if label in ZERO_IF_EMPTY and np.isnan(self.table.numbers(source)).any():
-            return self.derive(f"{label} or 0", self.numbers(label), [column(source)])
+        if label in ZERO_IF_EMPTY and (not self.table.find(source) or np.isnan(self.table.numbers(source)).any()):
+            return self.derive(f"{label} as implied", self.numbers(label), [column(source)])
         return column(source)
 
     def numbers(self, label: str) -> np.ndarray:
-        """An item's values; 0 where it is empty or absent."""
-        if label not in self.sources:
-            return np.zeros(len(self.table))
-        return np.nan_to_num(self.table.numbers(self.sources[label]))
+        """An item's values. Where it is empty or absent, they are what NM-TRAN would imply."""
+        implied = {"EVID": self.evid, "MDV": ~self.observed}.get(label, 0) * np.ones(len(self.table))
+        if not self.table.find(self.sources.get(label, "")):
+            return implied
+        written = self.table.numbers(self.sources[label])
+        return np.where(np.isnan(written), implied, written)
 
     def derive(self, name: str, values: np.ndarray, inputs: Iterable[Node] = ()) -> Node:
         """Adds a column. Its name has a space, so that it is no label of the stream."""

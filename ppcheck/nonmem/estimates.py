@@ -1,7 +1,7 @@
 """The run's final estimates, and the proof that they belong to the stream."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import inf, isclose, isnan
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from ppcheck.nonmem.records import Stream, read_lines
 from ppcheck.spec.nonmem import INITIAL_ESTIMATES, NonmemRun
 
 FINAL, STANDARD_ERRORS = "-1000000000", "-1000000001"  # rows of a .ext file
+ROUNDED_CORRELATION = 0.01
 LISTINGS = (".lst", ".res", ".out")
 OWN_ESTIMATES = "name this stream's own results in simulation.nonmem.estimates, or run it again"
 
@@ -51,8 +52,11 @@ def read_fit(run: NonmemRun, stream: Stream, layout: Layout) -> Fit:
         path = run.locate(run.estimates, "estimates") if run.estimates else _find_results(stream)
         fit = _final_fit(path, run.place("estimates"), stream, layout)
         _check_belonging(fit, stream)
-    _check_matrices(fit)
-    return fit
+        if not stream.named("MSFI", "CHAIN"):  # the stream has more digits of what was fixed
+            fit = replace(
+                fit, values={**fit.values, **{key: it.initial for key, it in fit.layout.entries.items() if it.fixed}}
+            )
+    return _with_possible_matrices(fit)
 
 
 def _initial_fit(stream: Stream, layout: Layout) -> Fit:
@@ -143,12 +147,18 @@ def _keeps_bounds(stream: Stream) -> bool:
     return all(method.startswith(("0", "1", "ZER", "CON", "HYB")) for method in methods)
 
 
-def _check_matrices(fit: Fit) -> None:
+def _with_possible_matrices(fit: Fit) -> Fit:
+    """Rounding can leave a matrix just short of positive semi-definite. Its covariances then shrink by that much."""
+    values = dict(fit.values)
     for kind in ("OMEGA", "SIGMA"):
-        matrix = np.zeros((fit.layout.sizes[kind],) * 2)
-        for key in (key for key in fit.layout.entries if key.startswith(kind)):
-            row, column = split_name(key)[1]
-            matrix[row - 1, column - 1] = fit.values[key]
-        # Rounding can take a correlation near 1 just past it.
-        if matrix.size and np.linalg.eigvalsh(matrix + np.diag(np.diag(matrix)) * 10.0 ** (1 - fit.digits))[0] < -1e-12:
+        cells = {key: split_name(key)[1] for key in fit.layout.entries if key.startswith(kind)}
+        matrix = np.zeros((max(1, fit.layout.sizes[kind]),) * 2)
+        for key, (row, column) in cells.items():
+            matrix[row - 1, column - 1] = values[key]
+        spread = np.sqrt(np.maximum(abs(np.diag(matrix)), 1e-150))
+        lowest = np.linalg.eigvalsh(np.clip(matrix / np.outer(spread, spread), -2, 2))[0]
+        if lowest < -ROUNDED_CORRELATION:
             raise refusal(fit.place, f"{kind} is not a possible covariance matrix", "use the results of a sound run")
+        if lowest < 0:
+            values |= {key: values[key] / (1 - lowest) for key, (row, column) in cells.items() if row != column}
+    return replace(fit, values=values)

@@ -68,7 +68,7 @@ class OutputTable:
 
 def printed_number(text: str, place: Place) -> float:
     try:
-        if abs(value := fortran_number(text)) < 1e300:
+        if abs(value := fortran_number(text)) < 1e150:
             return value
     except ValueError:
         pass

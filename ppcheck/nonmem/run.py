@@ -52,10 +52,15 @@ def read_run(spec: Spec, problems: Problems, *, need_outcomes: bool = True) -> R
     settlement = Settlement(Equations(program, fit.layout, design, SIMULATING))
     outcomes = Outcomes(spec, written, study, settlement)
     model = assemble(settlement, fit, outcomes.expressions)
-    study = replace(
-        outcomes.study, table=design.table, notes=outcomes.study.notes + _null_notes(dataset, outcomes.study)
-    )
+    notes = outcomes.study.notes + _null_notes(dataset, outcomes.study) + _pooling_notes(study, design)
+    study = replace(outcomes.study, table=design.table, notes=notes)
     return Run(model, study, program, fit, dataset, design.made_from)
+
+
+def _pooling_notes(study: Study, design: Design) -> tuple[str, ...]:
+    count = len(set(abs(design.numbers("CMT")[study.rows]).tolist()) - {0})
+    note = f"Observations of {count} compartments form one endpoint. To part them, set data.columns.endpoint to CMT."
+    return (note,) * (count > 1 and not study.table.find("endpoint"))
 
 
 def _null_notes(dataset: Dataset | None, study: Study) -> tuple[str, ...]:

@@ -29,6 +29,7 @@ def open_nonmem(run: Run, spec: Spec, study: Study) -> ModelSource:
     source.facts = replace(
         source.facts,
         kind="nonmem",
+        variation=_with_occasions(run, source.facts.variation),
         reads=frozenset(key.removesuffix(" as read") for key in source.facts.reads | read),
         files=(*stream.files, *filter(None, [fit.file]), *source.facts.files),
         notes=(*notes, *source.facts.notes),
@@ -37,10 +38,18 @@ def open_nonmem(run: Run, spec: Spec, study: Study) -> ModelSource:
     return source
 
 
+def _with_occasions(run: Run, variation: tuple[str, ...]) -> tuple[str, ...]:
+    """ETAs that share a variance through SAME are how a stream writes occasions."""
+    variances = [effect.variance for key, effect in run.model.effects.items() if key.startswith("ETA(")]
+    return variation if len(set(variances)) == len(variances) else (*variation[:1], "between occasions", *variation[1:])
+
+
 def _estimates_notes(run: Run) -> list[str]:
     notes = [INITIAL_NOTE] if run.fit.file is None else []
     if run.fit.file and run.fit.digits <= 3:
         notes.append(f"The estimates are from the listing {run.fit.file.name}, which prints only three digits.")
+    if run.fit.file and run.program.stream.named("SIMULATION"):
+        notes.append("The stream has $SIMULATION, so these estimates may be those of simulated data.")
     if run.program.stream.problem_count > 1:
         notes.append("The stream has several problems; the first was read.")
     return notes

@@ -99,3 +99,15 @@ def test_a_study_of_the_specs_own_is_matched_by_name(folder):
 
 def test_a_role_cannot_be_moved_from_under_the_stream(folder):
     assert "already says" in folder.refusal(folder.pred_stream("Y = X"), "1,0,1,9\n", data={"columns": {"time": "X"}})
+
+
+def test_cohorts_stand_in_for_the_data_set(folder):
+    stream = folder.pk_stream("ADVAN1", "K = X*(1 + EVID + RATE)", "ID TIME AMT RATE EVID DV X")
+    cohorts = {"cohorts": [{"n": 1, "x": 0.1, "doses": [{"time": 0, "amt": 100}]}], "times": [2]}
+    assert folder.pred(stream, "1,0,1,0,0,1,1\n", data=cohorts) == pytest.approx([100 * np.exp(-0.2)])
+
+
+def test_what_the_reader_should_know_is_said(folder):
+    stream = folder.pk_stream("ADVAN2", "K = 1\nKA = 2", "ID TIME AMT DV CMT")
+    notes = " ".join(folder.run(stream, "1,0,5,.,1\n1,1,.,.,1\n1,1,.,3,2\n").study.notes)
+    assert "DV is null on 1 observation" in notes and "Observations of 2 compartments" in notes

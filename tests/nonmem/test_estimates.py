@@ -156,3 +156,24 @@ def test_failed_bootstrap_fits_are_left_out_and_counted(folder):
     source = folder.source(folder.pred_stream(CODE), DATA, simulation={"uncertainty": {"draws": "raw.csv"}})
     assert source.sampler.given.values[:, 0].tolist() == [2.1, 1.9]
     assert any(note.startswith("2 fits") for note in source.facts.notes)
+
+
+def test_a_correlation_rounded_past_one_is_brought_back(folder):
+    assert values(folder, "$THETA 1\n$OMEGA BLOCK(2) 1 2.01 4\n$SIGMA 1")["OMEGA(2,1)"] == pytest.approx(2)
+
+
+def test_resamples_weigh_the_draws_of_sir(folder):
+    folder.write("raw.csv", "model,resamples,ofv,CL,V,IIV,RUV\n1,2,5,2.1,3,1,1\n2,0,5,9,3,1,1\n3,1,5,1.9,3,1,1\n")
+    source = folder.source(folder.pred_stream(CODE), DATA, simulation={"uncertainty": {"draws": "raw.csv"}})
+    assert source.sampler.given.values[:, 0].tolist() == [2.1, 2.1, 1.9]
+
+
+def test_posterior_draws_leave_out_the_burn_in_and_keep_same_blocks_alike(folder):
+    rows = [
+        folder.ext(FIT | {"OMEGA(1,1)": it, "OMEGA(2,2)": it}, "MCMC Bayesian", row) for row, it in [(-5, 9), (1, 0.25)]
+    ]
+    folder.write("bayes.ext", rows[0] + rows[1].splitlines()[-1])
+    stream = folder.pred_stream("Y = ETA(1) + ETA(2)", parameters=FITTED)
+    source = folder.source(stream, DATA, simulation={"uncertainty": {"draws": "bayes.ext"}})
+    assert source.replicates(0, 4096).dv.var() == pytest.approx(0.5, rel=0.08)
+    assert source.facts.variation[:2] == ("between subjects", "between occasions")
