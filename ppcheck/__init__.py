@@ -1,1 +1,16 @@
 """Stratified predictive checks for PK/PD and QSP models."""
+
+from importlib import import_module
+from typing import Any
+
+from ppcheck.errors import InputError, SimulationError
+from ppcheck.version import __version__
+
+__all__ = ["InputError", "SimulationError", "__version__", "run"]
+
+
+def __getattr__(name: str) -> Any:
+    """`run` is loaded at first use, so that `ppcheck --help` loads neither NumPy nor pandas."""
+    if name in ("run", "Tables"):
+        return getattr(import_module("ppcheck.api"), name)
+    raise AttributeError(f"module 'ppcheck' has no attribute '{name}'")

@@ -131,6 +131,18 @@ def substitute(roots: Iterable[Node], replacements: Mapping[Node, Node]) -> list
     return fold(roots, rebuild, dict(replacements))
 
 
+def simplify(roots: Iterable[Node]) -> list[Node]:
+    """Without the terms that a zero removes."""
+    arithmetic: dict[str, Callable[..., Node]] = {
+        "add": Node.__add__,
+        "subtract": Node.__sub__,
+        "multiply": Node.__mul__,
+        "divide": Node.__truediv__,
+        "negate": Node.__neg__,
+    }
+    return fold(roots, lambda node, args: arithmetic[node.op](*args) if node.op in arithmetic else rebuild(node, args))
+
+
 def dependents(roots: Iterable[Node], is_source: Callable[[Node], bool]) -> set[Node]:
     """The nodes under `roots` that are a source or are computed from one."""
     found: set[Node] = set()

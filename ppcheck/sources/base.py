@@ -33,6 +33,7 @@ class SourceFacts:
     details: Mapping[str, Any] = field(default_factory=dict)  # for run.json
     blocks_criteria: str | None = None  # why no criterion can pass
     fixed_estimates: bool = False  # results are conditional on the parameter estimates
+    unsimulated: tuple[str, ...] = ()  # endpoints of the study that the source gives no values for
 
 
 class Source(ABC):

@@ -1,0 +1,4 @@
+from ppcheck.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+"""Doses that wait for their lag or are being infused, and time passing from one to the next."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ppcheck.engine.dose_records import MODELLED_DURATION, MODELLED_RATE
+from ppcheck.engine.frame import Failure, Frame
+from ppcheck.engine.lanes.code import Array
+from ppcheck.engine.lanes.values import INDEX, LANES, REAL, Value, constant, is_finite, larger, smaller, where
+from ppcheck.engine.solvers.advance import SAME_TIME, Solver
+from ppcheck.expressions.tree import ONE, Node
+from ppcheck.model.model import State
+
+FREE = float("inf")
+QUEUE_FIELDS = ("due", "state", "amount", "rate", "flow")
+MOST_STOPS = 5_000_000
+
+BAD_LAG = Failure("a lag is negative or not a number", "keep it at zero or above, for example with exp()", True)
+BAD_FRACTION = Failure("a bioavailability is negative or not a number", "keep it at zero or above", True)
+BAD_INFUSION = Failure("a modelled infusion rate or duration is not positive", "keep it above zero", True)
+OVERLAP = Failure("too many doses are under way at once", "look for a lag or duration far longer than II")
+FLICKER = Failure(f"time switches over {MOST_STOPS:,} times between two records", "lengthen the period of the switch")
+
+
+@dataclass(frozen=True)
+class Dose:
+    state: Value
+    amount: Value
+    rate: Value  # as in the RATE column
+
+
+class Dosing:
+    """The queue has a slot for each dose under way; in each lane a slot is free, waiting, or flowing."""
+
+    def __init__(self, frame: Frame, solver: Solver, dosed: Mapping[Node, State]) -> None:
+        self.frame, self.solver, code = frame, solver, frame.code
+        self.dosed = {solver.system.states.index(x): equations for x, equations in dosed.items()}
+        self.first, self.end = code.variable(INDEX), code.variable(INDEX)  # the slots in use
+        self.goal, self.disturbed = code.variable(), code.variable()
+        self._run = code.routine(self._run_to_goal)
+
+    def field(self, key: str) -> Array:
+        return self.frame.table("queue", REAL, LANES * len(QUEUE_FIELDS), LANES * QUEUE_FIELDS.index(key))
+
+    def cancel(self) -> None:
+        self.first.value, self.end.value, self.disturbed.value = 0, 0, 1
+
+    def attribute(self, key: str, state: Value) -> Value:
+        """The lag, bioavailability, rate or duration of each lane's dosed state, as it is now."""
+        roots = [getattr(equations, key) or ONE for equations in self.dosed.values()]
+        result = constant(0)
+        for index, value in zip(self.dosed, self.frame.values(roots), strict=True):
+            result = where(state.equals(index), value, result)
+        return result
+
+    def lag(self, state: Value) -> Value:
+        lag = self.attribute("lag", state)
+        self.frame.fail(~(is_finite(lag) & (lag >= 0)), BAD_LAG, lag)
+        return lag
+
+    def add(self, dose: Dose, due: Value, flow: Value | float = 0) -> None:
+        """Queues a dose in each lane where `due` is finite."""
+        code = self.frame.code
+        unplaced, slot = code.local(due), code.local(self.first.value, INDEX)
+        with code.loop() as only_while:
+            only_while((unplaced.value < FREE).any())
+            at = slot.value
+            with code.when(at.equals(self.end.value)):
+                with code.when(at >= self.frame.argument("queue_size")):
+                    self.frame.fail(unplaced.value < FREE, OVERLAP)
+                self.field("due")[at], self.field("flow")[at], self.end.value = FREE, 0, at + 1
+            takes = self.field("due")[at].equals(FREE) & (unplaced.value < FREE)
+            for key, value in zip(QUEUE_FIELDS, (due, dose.state, dose.amount, dose.rate, flow), strict=True):
+                self.field(key)[at] = where(takes, value, self.field(key)[at])
+            unplaced.value, slot.value = where(takes, FREE, unplaced.value), at + 1
+
+    def run_until(self, goal: Value) -> None:
+        """Advances to the goal. What falls due at the goal itself is given too."""
+        self.goal.value = goal
+        self._run()
+
+    def _run_to_goal(self) -> None:
+        code, clock = self.frame.code, self.frame.clock
+        stops = code.local(0, INDEX)
+        with code.loop() as only_while:
+            next_due = self._settle()
+            behind = clock.value < self.goal.value
+            only_while(behind.any())
+            self.solver.advance(smaller(next_due, self.goal.value), self.disturbed.value > 0)
+            self.disturbed.value, stops.value = where(behind, 0, self.disturbed.value), stops.value + 1
+            with code.when(stops.value > MOST_STOPS):
+                self.frame.fail(behind, FLICKER)
+
+    def _settle(self) -> Value:
+        """Starts and ends what is due, adds up the flows, and gives the time when something is next due."""
+        code, system, now = self.frame.code, self.solver.system, self.frame.clock.value
+        next_due, end = code.local(FREE), code.local(self.first.value, INDEX)
+        for inflow in system.inflows.values():
+            inflow[0] = 0
+        for slot in code.range(self.first.value, self.end.value):
+            ripe = self.field("due")[slot] <= now + abs(now) * SAME_TIME
+            with code.when(ripe.any()):
+                self._turn(slot, ripe)
+            due = self.field("due")[slot]
+            next_due.value, end.value = smaller(next_due.value, due), where((due < FREE).any(), slot + 1, end.value)
+            for x, inflow in system.inflows.items():
+                into = self.field("state")[slot].equals(system.states.index(x))
+                inflow[0] = inflow[0] + where(into, self.field("flow")[slot], 0)
+        self.end.value = end.value
+        return next_due.value
+
+    def _turn(self, slot: Value | float, ripe: Value) -> None:
+        frame, system, now = self.frame, self.solver.system, self.frame.clock.value
+        state, rate, flow = (self.field(key)[slot] for key in ("state", "rate", "flow"))
+        starts = ripe & flow.equals(0)
+        fraction = self.attribute("bioavailability", state)
+        frame.fail(starts & ~(is_finite(fraction) & (fraction >= 0)), BAD_FRACTION, fraction)
+        amount = self.field("amount")[slot] * fraction
+        due, new_flow, at_once = constant(FREE), constant(0), starts
+        if system.inflows:
+            by_duration = rate.equals(MODELLED_DURATION)
+            modelled = where(by_duration, self.attribute("infusion_duration", state), self.flow_of(state, rate))
+            frame.fail(starts & (rate < 0) & ~(is_finite(modelled) & (modelled > 0)), BAD_INFUSION, modelled)
+            end = now + where(by_duration, modelled, amount / modelled)
+            # The flow follows from the rounded end, so that exactly the amount goes in.
+            flows = starts & rate.differs(0) & (amount > 0) & (end - now > larger(abs(now) * 1e-11, 1e-100))
+            due, new_flow, at_once = where(flows, end, FREE), where(flows, amount / (end - now), 0), starts & ~flows
+        for index in self.dosed:
+            system.amounts[index] = system.amounts[index] + where(at_once & state.equals(index), amount, 0)
+        self.field("due")[slot] = where(ripe, due, self.field("due")[slot])
+        self.field("flow")[slot] = where(ripe, new_flow, flow)
+        self.disturbed.value = where(ripe, 1, self.disturbed.value)
+
+    def flow_of(self, state: Value, rate: Value) -> Value:
+        return where(rate.equals(MODELLED_RATE), self.attribute("infusion_rate", state), rate)

@@ -1,0 +1,151 @@
+"""What every part of a kernel shares: its arguments, the values of expressions, and the way to fail."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from ppcheck.engine.lanes.code import Array, Code, Variable
+from ppcheck.engine.lanes.functions import ON_LANES, sqrt, whole_power
+from ppcheck.engine.lanes.values import INDEX, LANES, REAL, Operand, Value, constant, spread, where
+from ppcheck.expressions.tree import ONE, Node, call, dependents, fold, rebuild, walk
+
+WIDTH = 64  # replicates in one call of a kernel
+
+# These lie first in the kernel's memory, one a cell, where the caller fills them in.
+ARGUMENTS = {
+    **dict.fromkeys(["steps", "first_steps", "data", "groups", "draws", "first_slots", "wanted"], "ptr"),
+    **dict.fromkeys(["dv", "ipred", "queue", "lags"], "ptr"),
+    **dict.fromkeys(["first_subject", "last_subject", "lane_groups", "row_count", "queue_size", "wants_ipred"], INDEX),
+    "tolerance": "double",
+    # Where the kernel is, for the caller to read after a failure.
+    **dict.fromkeys(["subject", "step", "first_lane", "failure"], INDEX),
+    **dict.fromkeys(["clock", "failed", "failed_value", "failed_time"], REAL),
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    complaint: str
+    remedy: str
+    quotes_value: bool = False
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Where the values that come from outside are found."""
+
+    data: Sequence[Node]  # expressions of the record alone: columns of the `data` argument
+    draws: Sequence[Node]  # parameters and random numbers: slots of `draws`
+    level_of: Mapping[Node, int]  # the column of `groups` that picks a draw's slot at a record
+    levels: int
+
+
+def moves(node: Node) -> bool:
+    """Whether a leaf can change between two records."""
+    return node.op in ("state", "clock", "switch", "dose_time", "dose_amount")
+
+
+class Frame:
+    def __init__(self, inputs: Inputs) -> None:
+        self.code, self.inputs = Code(), inputs
+        self.arguments = {key: self.code.variable(kind) for key, kind in ARGUMENTS.items()}
+        self.clock = self.arguments["clock"]
+        self.record = self.code.variable(INDEX)
+        self.failures: list[Failure] = []
+        self.held: dict[Node, Variable] = {}  # computed once for each record, by `hold_constants`
+        self.readers: dict[Node, Callable[[], Value]] = {}
+        for position, node in enumerate(inputs.data):
+            self.readers[node] = lambda position=position: self._datum(position)  # type: ignore[misc]
+        for position, node in enumerate(inputs.draws):
+            self.readers[node] = lambda position=position: self._draw(position)  # type: ignore[misc]
+
+    def argument(self, key: str) -> Value:
+        return self.arguments[key].value
+
+    def table(self, key: str, kind: str, width: int = 1, position: int = 0) -> Array:
+        return Array(self.argument(key), kind, width, position)
+
+    def tolerance(self) -> Value:
+        return spread(self.argument("tolerance"))
+
+    def _datum(self, position: int) -> Value:
+        return spread(self.table("data", "double", len(self.inputs.data), position)[self.record.value])
+
+    def _draw(self, position: int) -> Value:
+        level = self.inputs.level_of[self.inputs.draws[position]]
+        group = self.table("groups", INDEX, self.inputs.levels, level)[self.record.value]
+        slot = self.table("first_slots", INDEX)[position] + group
+        return self.table("draws", REAL)[slot * WIDTH + self.argument("first_lane")]
+
+    def bind(self, leaf: Node, variable: Variable | None = None) -> Variable:
+        """The variable that holds a leaf's value."""
+        bound = variable or self.code.variable()
+        self.readers[leaf] = lambda: bound.value
+        return bound
+
+    def prepare(self, roots: Iterable[Node]) -> list[Node]:
+        """Readies expressions that are evaluated many times a record: what does not move in them is held."""
+        roots = list(roots)
+        moving = dependents(roots, moves)
+
+        def cheaper(node: Node, args: list[Node]) -> Node:
+            if node.op == "divide" and node in moving and node.args[1] not in moving:
+                return call("multiply", args[0], ONE / args[1])
+            return rebuild(node, args)
+
+        roots = fold(roots, cheaper)
+        moving = dependents(roots, moves)
+        for node in walk(roots, lambda node: node not in moving):
+            if node not in moving and node.op != "number" and node not in self.held:
+                self.held[node] = self.code.variable()
+        return roots
+
+    def hold_constants(self) -> None:
+        for variable, value in zip(self.held.values(), self._evaluate(self.held, {}, self.readers), strict=True):
+            variable.value = value
+
+    def values(self, roots: Iterable[Node], given: Mapping[Node, Callable[[], Value]] | None = None) -> list[Value]:
+        """The expressions at the current record, time and states, except where `given` says otherwise."""
+        return self._evaluate(roots, self.held, {**self.readers, **(given or {})})
+
+    def value(self, root: Node) -> Value:
+        return self.values([root])[0]
+
+    def _evaluate(
+        self, roots: Iterable[Node], held: Mapping[Node, Variable], readers: Mapping[Node, Callable[[], Value]]
+    ) -> list[Value]:
+        roots = list(roots)
+        values: dict[Node, Value] = {}
+        for node in walk(roots, lambda node: node in held or node in readers):
+            if node in held:
+                values[node] = held[node].value
+            elif node in readers:
+                values[node] = readers[node]()
+            else:
+                values[node] = _apply(node, [values[arg] for arg in node.args])
+        return [values[root] for root in roots]
+
+    def fail(self, lanes: Value, failure: Failure, value: Operand = 0, elapsed: Operand = 0) -> None:
+        """Ends the kernel if any lane of the mask is set."""
+        with self.code.when(lanes.any()):
+            self.arguments["failure"].value = len(self.failures)
+            self.arguments["failed"].value = where(lanes, 1, 0)
+            self.arguments["failed_value"].value = value
+            self.arguments["failed_time"].value = self.clock.value + elapsed
+            self.code.give_up()
+        self.failures.append(failure)
+
+
+def cell_of(array: Array, index: int) -> Variable:
+    return Variable(Array(array.base, array.kind, array.stride, array.start + index * LANES))
+
+
+def _apply(node: Node, args: list[Value]) -> Value:
+    if node.op == "number":
+        return constant(node.value)
+    if node.op == "power" and node.args[1].op == "number":
+        exponent = node.args[1].value
+        if exponent == 0.5:
+            return sqrt(args[0])
+        if exponent in range(-8, 9):
+            return whole_power(args[0], int(exponent))
+    return ON_LANES[node.op](*args)

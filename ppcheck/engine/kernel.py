@@ -1,0 +1,153 @@
+"""The kernel of one model: for each subject and group of replicates, it takes the steps of the schedule."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ppcheck.engine.dosing import FREE, Dose, Dosing
+from ppcheck.engine.frame import WIDTH, Failure, Frame, Inputs
+from ppcheck.engine.lanes.compile import ENTRY
+from ppcheck.engine.lanes.values import INDEX, LANES, REAL, Value, emit, is_finite, spread, where
+from ppcheck.engine.schedule import STEP
+from ppcheck.engine.solvers.advance import Solver
+from ppcheck.engine.steady_state import SteadyState
+from ppcheck.expressions.tree import ZERO, Node
+from ppcheck.model.inline import CLOCK, DOSE_AMOUNT, DOSE_TIME, DRAWN, ENDPOINT
+from ppcheck.model.outcomes import Outcome
+from ppcheck.model.program import Program
+from ppcheck.model.structure import states_in
+
+BAD_START = Failure("an initial value is infinite or not a number", "look for a division by zero", True)
+BAD_OUTCOME = Failure(
+    "a simulated outcome is infinite or not a number",
+    "look for a division by zero, or the log or root of zero or a negative value",
+    True,
+)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What the design asks of the kernel. Code for the rest is not written."""
+
+    dosed: Sequence[Node]
+    infused: Sequence[Node]
+    steady: bool
+    exact: bool = True
+
+
+class Kernel:
+    def __init__(self, program: Program, inputs: Inputs, needs: Needs) -> None:
+        self.program, self.frame = program, Frame(inputs)
+        frame, self.code = self.frame, self.frame.code
+        frame.bind(CLOCK, frame.clock)
+        self.dose_time, self.dose_amount, self.drawn = map(frame.bind, (DOSE_TIME, DOSE_AMOUNT, DRAWN))
+        self.memories = [frame.bind(leaf) for leaf in program.memories]
+        self.solver = Solver(frame, program, needs.infused, needs.exact)
+        self.states = self.solver.system.states
+        self.dosing = Dosing(frame, self.solver, {x: program.states[x] for x in needs.dosed})
+        self._restart = self.code.routine(self._take_initial_values)
+        self.steady = None
+        if needs.steady:
+            # A running total, such as an AUC, has no steady state and starts afresh.
+            read = states_in(*(it.derivative for it in program.states.values())) | set(needs.dosed)
+            settling = [index for index, x in enumerate(self.states) if x in read]
+            self.steady = SteadyState(self.dosing, settling, self._restart, self.dose_time)
+
+    def write(self) -> str:
+        self.code.define(ENTRY, self._simulate)
+        return self.code.text()
+
+    def _field(self, key: str) -> Value:
+        kind = "double" if STEP[key].kind == "f" else INDEX
+        value = self.frame.table("steps", kind, len(STEP), (STEP.names or ()).index(key))[self.frame.argument("step")]
+        return spread(value) if kind == "double" else value
+
+    def _simulate(self) -> None:
+        frame, code, at = self.frame, self.code, self.frame.arguments
+        for subject in code.range(frame.argument("first_subject"), frame.argument("last_subject")):
+            for group in code.range(0, frame.argument("lane_groups")):
+                with code.when(frame.table("wanted", INDEX, 1)[subject * (WIDTH // LANES) + group].differs(0)):
+                    at["subject"].value, at["first_lane"].value = subject, group * LANES
+                    first_steps = frame.table("first_steps", INDEX)
+                    at["step"].value = first_steps[subject]
+                    self._begin_subject()
+                    for step in code.range(first_steps[subject], first_steps[subject + 1]):
+                        at["step"].value = step
+                        self._take_step()
+
+    def _begin_subject(self) -> None:
+        self.frame.record.value = self._field("record")
+        self.dose_time.value, self.dose_amount.value = self._field("time"), 0
+        for memory in self.memories:
+            memory.value = float("nan")
+        self.solver.forget()
+
+    def _take_step(self) -> None:
+        frame, code = self.frame, self.code
+        frame.record.value = self._field("record")
+        with code.when(self._field("fresh").differs(0)):
+            frame.hold_constants()
+        if self.states:
+            with code.when(self._field("advances").differs(0)):
+                self.dosing.run_until(self._field("time"))
+        frame.clock.value = self._field("time")
+        with code.when(self._field("resets").differs(0)):
+            self._restart()
+            self.dosing.cancel()
+            self.dose_time.value, self.dose_amount.value = frame.clock.value, 0
+        with code.when(self._field("is_dose").differs(0)):
+            self.dose_time.value, self.dose_amount.value = frame.clock.value, self._field("amount")
+            if self.dosing.dosed or self.steady:
+                self._give_dose()
+        with code.when(self._field("row") >= 0):
+            for endpoint, outcome in self.program.outcomes.items():
+                with code.when(frame.value(ENDPOINT).equals(endpoint).any()):
+                    self._observe(outcome)
+        with code.when(self._field("is_record").differs(0)):
+            self._finish_record()
+
+    def _take_initial_values(self) -> None:
+        values = self.frame.values(it.initial for it in self.program.states.values())
+        for (x, equations), value in zip(self.program.states.items(), values, strict=True):
+            self.solver.system.amounts[self.states.index(x)] = value
+            if equations.initial.op != "number":
+                self.frame.fail(~is_finite(value), BAD_START, value)
+
+    def _give_dose(self) -> None:
+        code, dosing, now = self.code, self.dosing, self.frame.clock.value
+        dose = Dose(spread(self._field("state")), self._field("amount"), self._field("rate"))
+        # Additional doses keep the lag of their record.
+        lags, train = self.frame.table("lags", REAL, LANES), self._field("train")
+        with code.when(self._field("is_record").differs(0)):
+            lags[train] = dosing.lag(dose.state)
+        if self.steady:
+            with code.when(self._field("steady") > 0):
+                self.steady.reach(dose, lags[train], self._field("interval"), self._field("steady").equals(2))
+        dosing.add(dose, where((dose.amount > 0) & (dose.state >= 0), now + lags[train], FREE))
+        dosing.run_until(now)
+
+    def _observe(self, outcome: Outcome) -> None:
+        frame = self.frame
+        checks = frame.values(root for need in outcome.requirements for root in (need.holds, need.shown))
+        for need, holds, shown in zip(outcome.requirements, checks[::2], checks[1::2], strict=True):
+            frame.fail(holds.equals(0), Failure(need.complaint, "correct the endpoint's distribution", True), shown)
+        self.drawn.value = drawn = frame.value(outcome.draw)
+        if not outcome.is_event:
+            frame.fail(~is_finite(drawn), BAD_OUTCOME, drawn)
+        self._write_row("dv", drawn)
+        with self.code.when(frame.argument("wants_ipred").differs(0)):
+            self._write_row("ipred", frame.value(outcome.prediction))
+
+    def _write_row(self, key: str, value: Value) -> None:
+        table, width = self.frame.table(key, "double"), self.frame.argument("row_count")
+        first = self.frame.argument("first_lane") * width + self._field("row")
+        for lane in range(LANES):
+            table[first + width * lane] = emit("double", f"extractelement {value}, i32 {lane}")
+
+    def _finish_record(self) -> None:
+        emptied = {x: it.emptied for x, it in self.program.states.items() if it.emptied is not ZERO}
+        values = self.frame.values([*self.program.memories.values(), *emptied.values()])
+        for memory, value in zip(self.memories, values, strict=False):
+            memory.value = value
+        amounts = self.solver.system.amounts
+        for index, value in zip(map(self.states.index, emptied), values[len(self.memories) :], strict=True):
+            amounts[index] = where(value.differs(0), 0, amounts[index])

@@ -1,0 +1,1 @@
+"""Kernels written in Python and compiled to SIMD code, in which each lane is one replicate."""

@@ -1,0 +1,85 @@
+"""A kernel's text to a function that can be called, through a cache that can only ever cost time."""
+
+import ctypes
+import os
+import tempfile
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from hashlib import sha256
+from pathlib import Path
+from threading import Lock
+
+import llvmlite.binding as llvm
+from platformdirs import user_cache_path
+
+ENTRY = "simulate"
+_lock = Lock()
+_engines: list[llvm.ExecutionEngine] = []  # each owns the memory of its machine code
+
+
+def compiled(text: str) -> Callable[[int], bool]:
+    """The kernel as a function of the address of its memory. It releases the interpreter lock."""
+    with _lock:
+        return _load(sha256(repr((text, _processor(), llvm.llvm_version_info)).encode()).hexdigest(), text)
+
+
+@cache
+def _processor() -> tuple[str, str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+def _machine() -> llvm.TargetMachine:
+    triple, cpu, features = _processor()
+    return llvm.Target.from_triple(triple).create_target_machine(cpu, features, opt=2, jit=True)
+
+
+_loaded: dict[str, Callable[[int], bool]] = {}
+
+
+def _load(key: str, text: str) -> Callable[[int], bool]:
+    if key not in _loaded:
+        path = Path(os.environ.get("PPCHECK_CACHE") or user_cache_path("ppcheck")) / f"{key}.kernel"
+        machine_code = _read(path) or _write(path, _compile(text))
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _machine())
+        engine.add_object_file(llvm.ObjectFileRef.from_data(machine_code))
+        engine.finalize_object()
+        _engines.append(engine)
+        _loaded[key] = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.c_void_p)(engine.get_function_address(ENTRY))
+    return _loaded[key]
+
+
+def _compile(text: str) -> bytes:
+    machine, module = _machine(), llvm.parse_assembly(text)
+    module.triple, module.data_layout = machine.triple, str(machine.target_data)
+    module.verify()
+    tuning = llvm.create_pipeline_tuning_options(speed_level=1)
+    tuning.loop_unrolling = tuning.loop_vectorization = False
+    builder = llvm.create_pass_builder(machine, tuning)
+    builder.getModulePassManager().run(module, builder)
+    return machine.emit_object(module)
+
+
+def _seal(path: Path, machine_code: bytes) -> bytes:
+    return sha256(path.name.encode() + machine_code).digest()
+
+
+def _read(path: Path) -> bytes | None:
+    with suppress(OSError), path.open("rb") as file:
+        # Machine code that someone else could have written is never run.
+        if not hasattr(os, "geteuid") or os.fstat(file.fileno()).st_uid == os.geteuid():
+            seal, machine_code = file.read(sha256().digest_size), file.read()
+            if seal == _seal(path, machine_code):
+                return machine_code
+    return None
+
+
+def _write(path: Path, machine_code: bytes) -> bytes:
+    with suppress(OSError):
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(_seal(path, machine_code) + machine_code)
+        Path(file.name).replace(path)
+    return machine_code

@@ -1,0 +1,137 @@
+"""Runs a model's kernel on a study, with subjects spread over threads."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from ppcheck import threads
+from ppcheck.data.study import Study
+from ppcheck.engine.design import Design
+from ppcheck.engine.dose_records import DoseRecords
+from ppcheck.engine.dosing import QUEUE_FIELDS
+from ppcheck.engine.frame import ARGUMENTS, WIDTH
+from ppcheck.engine.kernel import Kernel, Needs
+from ppcheck.engine.lanes.compile import compiled
+from ppcheck.engine.lanes.values import LANES
+from ppcheck.engine.schedule import schedule_of
+from ppcheck.errors import SimulationError
+from ppcheck.expressions.evaluate import evaluate
+from ppcheck.expressions.tree import dependents, name, walk
+from ppcheck.model.inline import state
+from ppcheck.model.model import Model
+from ppcheck.model.program import program_of
+
+OVERLAPPING_DOSES = 2_000  # room in the queue beyond a subject's own steps, for a steady state
+STEPS_A_TASK = 1_000
+VALUES_SHOWN = 40
+CELL = {key: index for index, key in enumerate(ARGUMENTS)}
+
+
+class Simulator:
+    def __init__(
+        self,
+        model: Model,
+        study: Study,
+        endpoints: Sequence[str | None],
+        tolerance: float,
+        per_subject: Collection[str] = (),
+        exact: bool = True,
+    ) -> None:
+        """`exact=False` steps linear states too, so that the two paths can be held against each other."""
+        self.model, self.study, self.tolerance = model, study, tolerance
+        doses = DoseRecords(study, model)
+        occurrences = int(study.events.occurrence.max()) if study.events else 1
+        has_doses = bool(doses.is_dose.any()) or not study.table.find("tad")
+        self.program = program_of(model, endpoints, occurrences, has_doses)
+        self.design = Design(model, self.program, study, per_subject)
+        states = [state(key) for key in model.states]
+
+        def targets(records: np.ndarray) -> list:
+            return [states[i] for i in np.unique(doses.state[records]) if i >= 0 and states[i] in self.program.states]
+
+        steady = bool(doses.steady.any() and self.program.states)
+        needs = Needs(targets(doses.is_dose), targets(doses.rate != 0), steady, exact)
+        self.kernel = Kernel(self.program, self.design.inputs, needs)
+        places = [self.kernel.states.index(x) if x in self.program.states else -1 for x in states]
+        fresh = self.design.changes(self.kernel.frame.held)
+        self.schedule = schedule_of(study, doses, places, fresh, bool(self.program.hazards))
+        counts = [self.design.level_of[leaf].count for leaf in self.design.inputs.draws]
+        self.first_slots = np.cumsum([0, *counts])
+        self._text = self.kernel.write()
+
+    @cached_property
+    def _tasks(self) -> list[tuple[int, int]]:
+        first_steps = self.schedule.first_steps
+        most = 4 * threads.count() if self.kernel.solver.stepper else first_steps[-1] // STEPS_A_TASK
+        pieces = np.linspace(0, first_steps[-1], max(1, min(most, 4 * threads.count())) + 1)
+        edges = np.unique(np.searchsorted(first_steps, pieces)).tolist()
+        return list(zip(edges[:-1], edges[1:], strict=True))
+
+    def run(
+        self, draws: np.ndarray, first: int | None, dv: np.ndarray, ipred: np.ndarray | None, wanted: np.ndarray
+    ) -> None:
+        """Fills up to WIDTH replicates of `dv` and `ipred`, whose length is a multiple of LANES.
+
+        `draws` is [slot, WIDTH]; `first` is the index of the first replicate, or None for the typical one; and
+        `wanted` is a mask [replicate, subject] of what must be simulated.
+        """
+        function, steps = compiled(self._text), self.schedule.steps
+        groups = np.zeros((len(self.study.ids), WIDTH // LANES), np.int64)
+        groups[:, : len(dv) // LANES] = np.logical_or.reduceat(wanted, np.arange(0, len(wanted), LANES)).T
+        queue_size = int(np.diff(self.schedule.first_steps).max()) + OVERLAPPING_DOSES
+        arrays = {"steps": steps, "first_steps": self.schedule.first_steps, "first_slots": self.first_slots}
+        arrays |= {"data": self.design.data, "groups": self.design.groups, "draws": draws, "wanted": groups}
+        arrays |= {"dv": dv, "ipred": dv if ipred is None else ipred}
+        sizes = {"lane_groups": len(dv) // LANES, "row_count": dv.shape[1], "wants_ipred": ipred is not None}
+        trains = int(steps["train"].max()) + 1
+
+        def simulate(subjects: tuple[int, int]) -> None:
+            scratch = {"queue": np.empty((queue_size, len(QUEUE_FIELDS), LANES)), "lags": np.empty((trains, LANES))}
+            memory = _aligned_cells(self.kernel.code.cells)
+            numbers = {key: array.ctypes.data for key, array in (arrays | scratch).items()} | sizes
+            numbers |= {"first_subject": subjects[0], "last_subject": subjects[1], "queue_size": queue_size}
+            memory.view(np.int64)[[CELL[key] for key in numbers], 0] = list(numbers.values())
+            memory[CELL["tolerance"], 0] = self.tolerance
+            if function(memory.ctypes.data):
+                raise SimulationError(self._explain(memory, draws, first))
+
+        threads.run_all(simulate, self._tasks)
+
+    def _explain(self, memory: np.ndarray, draws: np.ndarray, first: int | None) -> str:
+        numbers = {
+            key: int(memory.view(np.int64)[CELL[key], 0]) for key in ("subject", "step", "first_lane", "failure")
+        }
+        failure, lane = self.kernel.frame.failures[numbers["failure"]], int(memory[CELL["failed"]].argmax())
+        record, column = int(self.schedule.steps["record"][numbers["step"]]), numbers["first_lane"] + lane
+        replicate = "the typical replicate" if first is None else f"replicate {first + column + 1}"
+        value = f" ({memory[CELL['failed_value'], lane]:.6g})" if failure.quotes_value else ""
+        return (
+            f"{self.study.table.place(record)}: subject {self.study.ids[numbers['subject']]}, {replicate}, "
+            f"time {memory[CELL['failed_time'], lane]:.6g}: {failure.complaint}{value}\n"
+            f"  values: {self._values(record, draws[:, column])}\n  fix: {failure.remedy}"
+        )
+
+    def _values(self, record: int, draws: np.ndarray) -> str:
+        """The definitions, effects and parameters that the failed subject had."""
+        design, used = self.design, set(walk(self.program.roots()))
+        slots = zip(design.inputs.draws, self.first_slots, strict=False)
+        drawn = {
+            it.value: draws[slot + design.level_of[it].group[record]] for it, slot in slots if it is name(it.value)
+        }
+        table, definitions = design.table.take(np.array([record])), self.program.definitions
+        unknown = dependents(definitions.values(), lambda it: not it.args and it.op not in ("number", "column", "name"))
+        values = {
+            key: evaluate(root, lambda it: drawn[it] if it in drawn else table.numbers(it), table.matches).item()
+            for key, root in definitions.items()
+            if root in used and root not in unknown
+        }
+        values |= {key: drawn[key] for key in (*self.model.effects, *self.model.parameters) if key in drawn}
+        listed = [f"{key}={value:.6g}" for key, value in values.items()]
+        return ", ".join(listed[:VALUES_SHOWN]) + (", ..." if len(listed) > VALUES_SHOWN else "") or "none"
+
+
+def _aligned_cells(count: int) -> np.ndarray:
+    space = np.zeros((count + 1) * LANES)
+    skip = -space.ctypes.data % (8 * LANES) // 8
+    return space[skip : skip + count * LANES].reshape(count, LANES)

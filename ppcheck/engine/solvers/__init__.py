@@ -1,0 +1,1 @@
+"""Advancing states through time. Nothing here knows of doses."""

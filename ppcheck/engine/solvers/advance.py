@@ -1,0 +1,69 @@
+"""Advances all states and the clock, by whichever means suits each, and stops at switches in time."""
+
+from collections.abc import Sequence
+
+from ppcheck.engine.frame import Frame
+from ppcheck.engine.lanes.functions import floor
+from ppcheck.engine.lanes.values import Value, is_finite, larger, smaller, where
+from ppcheck.engine.solvers.events import Events, cumulative
+from ppcheck.engine.solvers.stepping import BLOWN_UP, Stepper
+from ppcheck.engine.solvers.system import System
+from ppcheck.expressions.tree import Node
+from ppcheck.model.inline import CLOCK
+from ppcheck.model.program import Program
+
+SAME_TIME = 1e-13  # relative: 0.1 + 0.2 is 0.3
+
+
+class Solver:
+    def __init__(self, frame: Frame, program: Program, infused: Sequence[Node], exact: bool) -> None:
+        self.frame, self.switches = frame, program.switches
+        derivatives = {x: it.derivative for x, it in program.states.items()}
+        derivatives |= {cumulative(index): it.rate for index, it in enumerate(program.hazards)}
+        self.positions = [frame.bind(switch.leaf) for switch in program.switches]
+        self.system = System(frame, derivatives, infused, exact)
+        self.events = Events(self.system, program.hazards)
+        self.stepper = Stepper(self.system, self.events) if self.system.size else None
+
+    def forget(self) -> None:
+        """Readies it for another subject, whose results must owe nothing to the last."""
+        self.events.forget()
+        for position in self.positions:
+            position.value = 0
+        for part in (self.system.linear, self.stepper):
+            if part:
+                part.forget()
+
+    def advance(self, stop: Value, disturbed: Value) -> None:
+        """Goes to `stop`, or to the first switch before it. `disturbed` marks lanes that a dose has just changed."""
+        system, linear, clock = self.system, self.system.linear, self.frame.clock
+        stop, flipped = self._hold_switches(larger(stop, clock.value), disturbed)
+        span = stop - clock.value
+        if linear:
+            linear.prepare(span)
+        if self.stepper:
+            self.stepper.disturb(flipped)
+            self.stepper.advance(span)
+        if linear and not system.driven:
+            system.rewind()
+            linear.span.value = span
+            linear.propagate()
+            total = 0
+            for i in range(linear.size):
+                system.amounts[system.size + i] = linear.amounts[i]
+                total = linear.amounts[i] + total
+            self.frame.fail(~is_finite(total), BLOWN_UP, elapsed=span)
+        clock.value = stop
+
+    def _hold_switches(self, stop: Value, flipped: Value) -> tuple[Value, Value]:
+        frame, now = self.frame, self.frame.clock.value
+        soon = now + larger(abs(now), abs(stop)) * SAME_TIME
+        for switch, held in zip(self.switches, self.positions, strict=True):
+            position, speed = frame.values([switch.position, switch.speed], {CLOCK: lambda: soon})
+            goal = where(speed > 0, floor(position) + 1, -floor(-position) - 1) if switch.value.op == "floor" else 0
+            crossing = soon + (goal - position) / speed
+            stop = where(crossing >= soon, smaller(crossing, stop), stop)
+            middle = (now + stop) * 0.5
+            (value,) = frame.values([switch.value], {CLOCK: lambda middle=middle: middle})  # type: ignore[misc]
+            flipped, held.value = flipped | value.differs(held.value), value
+        return stop, flipped

@@ -1,0 +1,134 @@
+"""Steps under error control. Each lane has its own step, and moves to the stiff method when it needs to."""
+
+from ppcheck.engine.frame import Failure
+from ppcheck.engine.lanes.functions import rough_power
+from ppcheck.engine.lanes.values import INDEX, Value, is_finite, larger, smaller, where
+from ppcheck.engine.solvers.dormand_prince import DormandPrince
+from ppcheck.engine.solvers.events import Events
+from ppcheck.engine.solvers.rodas import Rodas
+from ppcheck.engine.solvers.system import Method, System
+
+# Errors are relative to a state's own size, so units do not matter. Its size counts as at least these shares of its
+# own peak and of the largest peak of any state.
+OF_OWN_PEAK, OF_ANY_PEAK = 1e-6, 1e-30
+FIRST_MOMENT = 1e-7  # of a stretch: a state that leaves zero has no size yet to measure its error by
+MOST_STEPS, MOST_EXPLICIT_STEPS = 200_000, 3_000  # in one stretch
+STIFF_PRODUCT, STIFF_STEPS, WORTH_STEPS = 1.2, 6, 20
+
+BLOWN_UP = Failure(
+    "the solution blows up or stops being a number",
+    "look for unbounded growth, a division by zero, or the log or power of a negative value",
+)
+ENDLESS = Failure(
+    f"the solver needs over {MOST_STEPS:,} steps between two events",
+    "look for a condition on a state that flips back and forth, or a very fast oscillation",
+)
+
+
+class Stepper:
+    def __init__(self, system: System, events: Events) -> None:
+        self.system, self.events, code = system, events, system.frame.code
+        self.explicit, self.implicit = DormandPrince(system), Rodas(system)
+        self.controlled = system.size - len(events.hazards)
+        self.peaks, self.weights = code.array(system.size), code.array(system.size)
+        self.span, self.step, self.stiffness = code.variable(), code.variable(), code.variable()
+        self._runs = [code.routine(lambda it=it: self._run(it)) for it in (self.explicit, self.implicit)]  # type: ignore[misc]
+
+    def forget(self) -> None:
+        self.step.value, self.stiffness.value = float("inf"), 0
+        for i in self.system.indices():
+            self.peaks[i] = 0
+
+    def disturb(self, lanes: Value) -> None:
+        """After a dose or switch, a long step could pass over a brief rise of the linear states unseen."""
+        if self.system.linear and self.system.driven:
+            self.step.value = where(
+                lanes, smaller(self.step.value, self.system.linear.base_step.value * 8), self.step.value
+            )
+
+    def advance(self, span: Value) -> None:
+        system = self.system
+        system.elapsed.value, self.span.value = 0, span
+        for method, run in zip((self.explicit, self.implicit), self._runs, strict=True):
+            with system.frame.code.when(self._active(method).any()):
+                run()
+
+    def _active(self, method: Method) -> Value:
+        stiff = self.stiffness.value >= STIFF_STEPS
+        return (self.system.elapsed.value < self.span.value) & (stiff if method is self.implicit else ~stiff)
+
+    def _run(self, method: Method) -> None:
+        system, frame, code = self.system, self.system.frame, self.system.frame.code
+        method.begin()
+        attempts = code.local(0, INDEX)
+        with code.loop() as only_while:
+            active = self._active(method)
+            only_while(active.any())
+            elapsed, wished = system.elapsed.value, self.step.value
+            remaining = self.span.value - elapsed
+            step = where(active, self.events.limit(where(wished * 1.1 >= remaining, remaining, wished)), 0)
+            method.attempt(step)
+            error = self._error(step)
+            accurate = active & (error <= 1)
+            accepted = self.events.allow(accurate, step)
+            factor = smaller(larger(rough_power(larger(1e-10, error), -1 / method.error_order) * 0.85, 0.1), 8)
+            # A step that was cut short to land on time says nothing against the longer one.
+            proposed = where(accurate & (step < wished) & (factor > 1), larger(wished, step * factor), step * factor)
+            self.step.value = where(active, proposed, wished)
+            system.elapsed.value = where(accepted, where(step >= remaining, self.span.value, elapsed + step), elapsed)
+            self._commit(accepted)
+            method.accept(accepted)
+            self.events.note(accepted)
+            attempts.value = attempts.value + 1
+            stalled = active & ~accurate & (proposed <= larger(elapsed * 1e-15, self.span.value * 1e-100))
+            self.events.check_stalled(stalled)
+            frame.fail(stalled, BLOWN_UP, elapsed=elapsed)
+            if method is self.explicit:
+                self._watch_stiffness(accepted, step, remaining)
+                with code.when(attempts.value > MOST_EXPLICIT_STEPS):
+                    self.stiffness.value = where(active, STIFF_STEPS, self.stiffness.value)
+            else:
+                with code.when(attempts.value > MOST_STEPS):
+                    frame.fail(active, ENDLESS, elapsed=elapsed)
+
+    def _error(self, step: Value) -> Value:
+        """The largest error of any state, as a multiple of what is allowed. Huge where a value is not a number."""
+        system, code = self.system, self.system.frame.code
+        largest, worst, total = code.local(1e-250), code.local(0), code.local(0)
+        for i in code.range(0, self.controlled):
+            largest.value = larger(largest.value, self.peaks[i], abs(system.amounts[i]))
+        least, first_moment = largest.value * OF_ANY_PEAK, step <= self.span.value * FIRST_MOMENT
+        for i in code.range(0, self.controlled):
+            old, floor = abs(system.amounts[i]), self.peaks[i] * OF_OWN_PEAK
+            weight = 1 / larger(larger(old, floor, least), abs(system.trial[i]))
+            self.weights[i] = where(first_moment & (old <= floor), 0, weight)
+        for i in range(self.controlled, system.size):
+            self.weights[i] = 1 / larger(system.trial[i], 0.1)
+        for i in system.indices():
+            worst.value = larger(worst.value, abs(system.error[i]) * self.weights[i])
+            total.value = total.value + system.error[i] + system.trial[i]
+        return where(is_finite(total.value), smaller(worst.value / system.frame.tolerance(), 1e30), 1e30)
+
+    def _commit(self, accepted: Value) -> None:
+        system = self.system
+        for i in system.indices():
+            old, new = system.amounts[i], system.trial[i]
+            # Noise must not take a decayed amount below zero, where a power of it has no value.
+            noise = self.peaks[i] * (system.frame.tolerance() * -OF_OWN_PEAK)
+            new = where(accepted, where((old > 0) & (new < 0) & (new > noise), 0, new), old)
+            system.amounts[i], self.peaks[i] = new, larger(self.peaks[i], abs(old), abs(new))
+        if system.linear and system.driven:
+            for i in range(system.linear.size):
+                at = system.size + i
+                system.amounts[at] = where(accepted, system.linear.amounts[i], system.amounts[at])
+
+    def _watch_stiffness(self, accepted: Value, step: Value, remaining: Value) -> None:
+        """Counts steps that stability held back, not accuracy (Hairer and Wanner 1996, section IV.2)."""
+        code = self.system.frame.code
+        slope_gap, stage_gap = code.local(0), code.local(0)
+        for i in code.range(0, self.controlled):
+            slope_gap.value = larger(slope_gap.value, abs(self.explicit.slope_gap[i]) * self.weights[i])
+            stage_gap.value = larger(stage_gap.value, abs(self.explicit.stage_gap[i]) * self.weights[i])
+        held_back = (step * slope_gap.value > stage_gap.value * STIFF_PRODUCT) & (remaining > step * WORTH_STEPS)
+        count = self.stiffness.value
+        self.stiffness.value = where(accepted, where(held_back, count + 1, count * 0.9), count)

@@ -1,0 +1,94 @@
+"""The equations as a stepping method sees them, and what such a method provides."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Protocol
+
+from ppcheck.engine.frame import Frame, cell_of
+from ppcheck.engine.lanes.code import UNROLL, Array
+from ppcheck.engine.lanes.values import Operand, Value, is_finite, where
+from ppcheck.engine.solvers.linear import MOST_STATES, LinearPart
+from ppcheck.expressions.tree import Node
+from ppcheck.model.inline import CLOCK
+from ppcheck.model.structure import linear_states, states_in
+
+
+class Method(Protocol):
+    error_order: int  # the error estimate grows with this power of the step
+
+    def begin(self) -> None:
+        """Called before the first step of a stretch."""
+
+    def attempt(self, step: Value) -> None:
+        """Fills the system's `trial` and `error`, leaving the system moved to the end of the step."""
+
+    def accept(self, lanes: Value) -> None:
+        """Called once `trial` has become the state in these lanes."""
+
+
+class System:
+    """All states lie in `amounts`: first the `size` that are stepped, then those that are solved exactly."""
+
+    def __init__(self, frame: Frame, derivatives: Mapping[Node, Node], infused: Sequence[Node], exact: bool) -> None:
+        self.frame, code = frame, frame.code
+        linear = linear_states({x: it for x, it in derivatives.items() if isinstance(x.value, str)}) if exact else []
+        linear = linear if len(linear) <= MOST_STATES else []
+        self.stepped = [x for x in derivatives if x not in linear]
+        self.states, self.size = self.stepped + linear, len(self.stepped)
+        self.amounts = code.array(len(self.states))
+        for index, x in enumerate(self.states):
+            frame.bind(x, cell_of(self.amounts, index))
+        self.inflows = {x: code.array(1) for x in infused}
+        self.linear = LinearPart(frame, {x: derivatives[x] for x in linear}, self.inflows) if linear else None
+        self.equations = [derivatives[x] for x in self.stepped]
+        self.driven = not states_in(*self.equations).isdisjoint(linear)
+        self._rates = frame.prepare(self.equations)
+
+        self.elapsed, self.offset = code.variable(), code.variable()  # since the clock; and from there to the stage
+        self.stage, self.slopes, self.trial, self.error = (code.array(self.size) for _ in range(4))
+        self.is_small = self.size <= UNROLL
+        self._evaluate = code.routine(self._write_slopes, inline=self.is_small)
+
+    def at_stage(self) -> dict[Node, Callable[[], Value]]:
+        places: dict[Node, tuple[Array, int]] = {x: (self.stage, i) for i, x in enumerate(self.stepped)}
+        if self.linear:
+            places |= {x: (self.linear.amounts, i) for i, x in enumerate(self.linear.states)}
+        readers: dict[Node, Callable[[], Value]] = {x: (lambda at=at: at[0][at[1]]) for x, at in places.items()}  # type: ignore[misc]
+        return readers | {CLOCK: lambda: self.frame.clock.value + (self.elapsed.value + self.offset.value)}
+
+    def _write_slopes(self) -> None:
+        for index, (x, rate) in enumerate(
+            zip(self.stepped, self.frame.values(self._rates, self.at_stage()), strict=True)
+        ):
+            self.slopes[index] = rate + self.inflows[x][0] if x in self.inflows else rate
+
+    def rewind(self) -> None:
+        """Moves to the start of the step."""
+        self.offset.value = 0
+        if self.linear:
+            for index in range(self.linear.size):
+                self.linear.amounts[index] = self.amounts[self.size + index]
+
+    def move(self, offset: Value) -> None:
+        """Moves time, and the linear states with it, on to `offset` from the start of the step."""
+        if self.linear and self.driven:
+            self.linear.span.value = offset - self.offset.value
+            self.linear.propagate()
+        self.offset.value = offset
+
+    def evaluate(self, result: Array) -> None:
+        """The slopes at `stage`."""
+        self._evaluate()
+        for index in self.indices():
+            result[index] = self.slopes[index]
+
+    def evaluate_at_start(self, result: Array) -> None:
+        self.rewind()
+        for index in self.indices():
+            self.stage[index] = self.amounts[index]
+        self._evaluate()
+        # A rate such as time^-0.5 has an integral though it has no value at the very start.
+        for index in self.indices():
+            result[index] = where(is_finite(self.slopes[index]) | (self.elapsed.value > 0), self.slopes[index], 0)
+
+    def indices(self) -> Iterator[Operand]:
+        return self.frame.code.range(0, self.size)

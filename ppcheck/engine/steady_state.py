@@ -1,0 +1,117 @@
+"""A steady state is a long run of doses: the same dosing and solvers go round one interval until nothing changes."""
+
+from collections.abc import Callable, Sequence
+
+from ppcheck.engine.dosing import BAD_INFUSION, FREE, Dose, Dosing
+from ppcheck.engine.frame import Failure
+from ppcheck.engine.lanes.code import Array, Variable
+from ppcheck.engine.lanes.values import Value, larger, smaller, where
+
+MOST_CYCLES, MOST_DOUBLINGS = 5_000, 50
+SLOWEST_RATIO = 1 - 1e-6  # a change that shrinks more slowly than this from cycle to cycle is accumulation
+
+NO_STEADY_STATE = Failure(
+    "no steady state exists: amounts keep changing from dose to dose",
+    "check that elimination can keep up with the dose rate, or list the doses with ADDL",
+)
+
+
+class SteadyState:
+    def __init__(
+        self, dosing: Dosing, settling: Sequence[int], restart: Callable[[], None], dose_time: Variable
+    ) -> None:
+        """`settling` are the states that have a steady state; `restart` gives every state its initial value."""
+        self.dosing, self.frame, self.system = dosing, dosing.frame, dosing.solver.system
+        self.settling, self.restart, self.dose_time = [(index,) for index in settling], restart, dose_time
+        self.size = len(self.system.states)
+        self.kept, self.before, self.change, self.last_change = (self.frame.code.array(self.size) for _ in range(4))
+
+    def reach(self, dose: Dose, lag: Value, interval: Value, adds: Value) -> None:
+        """Brings states and queue to just before a dose at steady state; `adds` puts that on top of what is there."""
+        code, dosing, amounts = self.frame.code, self.dosing, self.system.amounts
+        earlier = code.array(self.size)
+        for i in code.range(0, self.size):
+            earlier[i] = amounts[i]
+        self.restart()
+        for i in code.range(0, self.size):
+            self.kept[i] = where(adds, earlier[i], amounts[i])
+        for (i,) in code.rows(self.settling):
+            self.kept[i] = self.kept[i] - amounts[i]
+        dosing.end.value = where(adds, dosing.end.value, 0)
+        dosing.first.value = dosing.end.value
+        paused = [(it, it.threshold.value) for it in dosing.solver.events.hazards]
+        for hazard, _ in paused:
+            hazard.threshold.value = FREE
+        self._cycle(dose, lag, interval)
+        for hazard, threshold in paused:
+            hazard.threshold.value = threshold
+        for (i,) in code.rows(self.settling):
+            self.kept[i] = self.kept[i] + amounts[i]
+        for i in code.range(0, self.size):
+            amounts[i] = self.kept[i]
+        dosing.first.value = 0
+
+    def _cycle(self, dose: Dose, lag: Value, interval: Value) -> None:
+        frame, code, dosing, amounts = self.frame, self.frame.code, self.dosing, self.system.amounts
+        now, endless = frame.clock.value, interval.equals(0)
+        flow = where(endless, dosing.flow_of(dose.state, dose.rate), 0)
+        frame.fail(endless & dose.rate.differs(0) & ~(flow > 0), BAD_INFUSION, flow)
+        period, settled, cycles = code.local(where(endless, 1, interval)), code.local(0), code.local(0)
+        under_way, trusted = code.local(-1), code.local(0)
+        self.dose_time.value = now
+        for (i,) in code.rows(self.settling):
+            self.change[i] = 0
+        with code.loop() as only_while:
+            going = settled.value.equals(0)
+            only_while(going.any())
+            frame.fail(going & (cycles.value > where(endless, MOST_DOUBLINGS, MOST_CYCLES)), NO_STEADY_STATE)
+            for (i,) in code.rows(self.settling):
+                self.before[i], self.last_change[i] = amounts[i], self.change[i]
+            span = where(going, period.value, 0)
+            dosing.add(dose, where(going & (~endless | (flow > 0)), now + where(endless, span, lag), FREE), flow)
+            dosing.run_until(now + span)
+            frame.clock.value = now
+            pending = self._turn_back(span)
+            # Until as many doses end in a cycle as begin, the cycles are not yet alike.
+            trusted.value = where(pending.equals(under_way.value), trusted.value + 1, 0)
+            done = self._judge(going, cycles.value, trusted, endless)
+            settled.value, under_way.value = where(done, 1, settled.value), pending
+            period.value, cycles.value = where(endless, period.value * 2, period.value), cycles.value + 1
+
+    def _turn_back(self, span: Value) -> Value:
+        """Moves what is due back by one cycle, and counts it."""
+        dosing, count = self.dosing, self.frame.code.local(0)
+        for slot in self.frame.code.range(dosing.first.value, dosing.end.value):
+            due = dosing.field("due")[slot] - span
+            dosing.field("due")[slot], count.value = due, count.value + where(due < FREE, 1, 0)
+        return count.value
+
+    def _judge(self, going: Value, cycles: Value, trusted: Variable, endless: Value) -> Value:
+        """Whether the cycles still to come would add less than the tolerance. Leaps ahead where the trend is plain."""
+        code, amounts = self.frame.code, self.system.amounts
+        along, square, gap, stray = (code.local(0) for _ in range(4))
+
+        def relative(changes: Array, i: Value | float) -> Value:
+            return changes[i] / larger(abs(amounts[i]), abs(self.kept[i]) * 1e-6, 1e-250)
+
+        for (i,) in code.rows(self.settling):
+            self.change[i] = amounts[i] - self.before[i]
+            change, last = relative(self.change, i), relative(self.last_change, i)
+            along.value, square.value = along.value + change * last, square.value + last * last
+            gap.value = larger(gap.value, abs(change))
+        ratio = where(square.value > 0, along.value / square.value, 0)
+        for (i,) in code.rows(self.settling):
+            stray.value = larger(stray.value, abs(relative(self.change, i) - ratio * relative(self.last_change, i)))
+        to_come = 1 / (1 - smaller(ratio, SLOWEST_RATIO))
+        # Early on, a slow state may hide behind a fast one; later, the solver's own noise sets the limit.
+        caution = where(endless, 1, larger(to_come, where(cycles < 100, 100, 1)))
+        tolerance = self.frame.tolerance() * where(cycles < 200, 1, 10)
+        done = (trusted.value >= 1) & ((gap.value * caution <= tolerance) | (gap.value < 1e-14))
+        leaps = going & ~done & ~endless & (trusted.value >= 2) & (ratio > 0) & (ratio < SLOWEST_RATIO)
+        leaps = leaps & (stray.value * to_come < gap.value * 0.1)
+        length = smaller(ratio * to_come, 10 / gap.value)
+        for (i,) in code.rows(self.settling):
+            leapt = amounts[i] + self.change[i] * length
+            amounts[i] = where(leaps & (leapt * amounts[i] > 0), leapt, amounts[i])
+        trusted.value = where(leaps, -1, trusted.value)
+        return done

@@ -1,0 +1,148 @@
+"""A spec to its results, chunk by chunk."""
+
+import hashlib
+import os
+import time
+import traceback
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ppcheck import freezing, threads
+from ppcheck.checks.analyse import analyse
+from ppcheck.checks.plan import Plan, plan_checks
+from ppcheck.data.batch import Batch
+from ppcheck.errors import InputError, Problems, SimulationError
+from ppcheck.report.run import Outcome, Run
+from ppcheck.report.terminal import run_summary
+from ppcheck.report.write import check_folder, warm_up, write_results
+from ppcheck.sources.base import BLOCK, Source
+from ppcheck.sources.open import open_study
+from ppcheck.spec.load import LoadedSpec, load_spec
+
+VALUES_AT_ONCE = 8_000_000  # simulated values in all the chunks under way, which bounds memory on many cores
+
+Reducer = Callable[[Plan, Batch], Any]
+Progress = Callable[[int, int | None], None]
+
+
+@dataclass(frozen=True)
+class Options:
+    out: Path = Path("results")
+    jobs: int = field(default_factory=threads.cores)
+    figures: tuple[str, ...] = ("png",)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A spec that has passed every test short of simulating."""
+
+    loaded: LoadedSpec
+    plan: Plan
+    source: Source
+    frozen_on: str | None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return (*self.plan.study.notes, *self.source.facts.notes)
+
+
+OverBatches = Callable[[Prepared, Reducer], Iterable[Any]]
+
+
+def prepare(path: Path, honour_lock: bool = True) -> Prepared:
+    """Raises an InputError with all the problems that can be found."""
+    problems = Problems()
+    loaded = load_spec(path, problems)
+    spec, frozen_on = loaded.spec, None
+    if not spec.checks and not problems.found:
+        problems.add(spec.place("checks"), "the spec has no checks", "add one, such as checks: {overall: {}}")
+    with problems.gather():
+        study, source = open_study(spec, problems)
+        if source and honour_lock and not problems.found:
+            with problems.gather():
+                spec, frozen_on = freezing.verify(loaded, source.facts)
+        plan = plan_checks(spec, study, source, problems)
+    problems.raise_if_any()
+    assert source is not None
+    return Prepared(loaded, plan, source, frozen_on)
+
+
+def over_threads(prepared: Prepared, reduce: Reducer, progress: Progress | None = None) -> Iterator[Any]:
+    """`reduce(plan, batch)` for each chunk of replicates, in order."""
+
+    def work(chunk: Callable[[], Batch]) -> tuple[int, Any]:
+        batch = chunk()
+        return len(batch), reduce(prepared.plan, batch)
+
+    source, done = prepared.source, 0
+    at_once = max(1, min(threads.count(), VALUES_AT_ONCE // (BLOCK * max(1, source.row_count))))
+    for size, result in threads.in_order((partial(work, chunk) for chunk in source.chunks()), at_once):
+        done += size
+        if progress:
+            progress(done, source.count)
+        yield result
+
+
+def execute(prepared: Prepared, over_batches: OverBatches = over_threads) -> Run:
+    plan, loaded = prepared.plan, prepared.loaded
+    data = plan.spec.data
+    published = [data.locate(data.observed, "observed")] if data.observed else []
+    files = [*loaded.files, *plan.study.files, *published, *prepared.source.facts.files]
+    with ThreadPoolExecutor(1) as aside:
+        hashes = aside.submit(_hashes, files)
+        results = analyse(plan, partial(over_batches, prepared))
+    facts = prepared.source.facts
+    return Run(loaded.path, plan.spec, plan.study, facts, results, hashes.result(), prepared.frozen_on, prepared.notes)
+
+
+def _hashes(files: list[Path]) -> dict[str, str]:
+    hashes = {}
+    for path in dict.fromkeys(files):
+        with path.open("rb") as file:
+            hashes[os.path.normpath(path)] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
+
+
+def run_and_write(path: Path, options: Options, over_batches: OverBatches = over_threads) -> Run:
+    threads.limit(options.jobs)
+    prepared, folder = prepare(path), options.out / path.stem
+    check_folder(folder)
+    with ThreadPoolExecutor(1) as aside:
+        aside.submit(warm_up)
+        run = execute(prepared, over_batches)
+    write_results(run, folder, options.figures)
+    return run
+
+
+def run_spec(
+    path: Path, options: Options, over_batches: OverBatches | None = None, progress: Progress | None = None
+) -> tuple[Outcome, str]:
+    """How the run ended, and its summary for the terminal. Only an interrupt is raised."""
+    started = time.perf_counter()
+    try:
+        run = run_and_write(path, options, over_batches or partial(over_threads, progress=progress))
+        folder = options.out / path.stem
+        failed = [verdict.text for verdict in run.results.verdicts if not verdict.passed]
+        seconds = time.perf_counter() - started
+        outcome = Outcome(path, int(bool(failed)), "\n".join(failed), folder, run.spec.title, run.results, seconds)
+        return outcome, run_summary(run, folder)
+    except Exception as error:
+        return Outcome(path, *status_of(error), seconds=time.perf_counter() - started), ""
+
+
+def status_of(error: Exception) -> tuple[int, str]:
+    """The exit status that an error stands for, and what to tell the user."""
+    if isinstance(error, InputError):
+        return 2, str(error)
+    if isinstance(error, SimulationError):
+        return 3, str(error)
+    if isinstance(error, MemoryError):
+        return 3, "ppcheck ran out of memory\n  fix: use fewer --jobs, replicates or cells"
+    if os.environ.get("PPCHECK_TRACEBACK"):
+        return 3, "".join(traceback.format_exception(error))
+    fix = "please report this, with what PPCHECK_TRACEBACK=1 prints"
+    return 3, f"ppcheck broke: {type(error).__name__}: {error}\n  fix: {fix}"

@@ -1,0 +1,201 @@
+"""Replicates simulated from a model."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ppcheck.data.batch import Batch
+from ppcheck.data.study import Study
+from ppcheck.engine.design import OBSERVATION
+from ppcheck.engine.lanes.values import LANES
+from ppcheck.engine.simulator import Simulator
+from ppcheck.errors import Problems
+from ppcheck.expressions.tree import Node, name, walk
+from ppcheck.model.covariance import block_matrix, blocks, cholesky, estimates
+from ppcheck.model.model import RECORD, SUBJECT, Model
+from ppcheck.model.outcomes import NORMAL
+from ppcheck.model.uncertainty import Estimates, ParameterSampler
+from ppcheck.sources.base import BLOCK, Source, SourceFacts, generator
+from ppcheck.spec.simulation import Simulation
+
+Overrides = Callable[[int, int, int], Mapping[str, np.ndarray]]
+REDRAWN = "impossible parameter draws, redrawn"
+
+
+def paired_endpoints(model: Model, study: Study) -> list[str | None]:
+    """The model's endpoint for each of the study's. Where both have only one, the names need not agree."""
+    if len(model.endpoints) == len(study.endpoints) == 1:
+        return list(model.endpoints)
+    by_key = {key.casefold(): key for key in model.endpoints}
+    return [by_key.get(key.casefold()) for key in study.endpoints]
+
+
+def _check_endpoints(model: Model, study: Study, paired: list[str | None]) -> None:
+    problems = Problems()
+    if not any(paired):
+        wanted = ", ".join(study.endpoints)
+        fix = "name them alike, or name the data's endpoint column under data.columns.endpoint"
+        problems.add(model.origin, f"the model simulates none of the study's endpoints ({wanted})", fix)
+    for key, (own, endpoint) in zip(paired, study.endpoints.items(), strict=True):
+        if key and (model.endpoints[key].op == "hazard") != (endpoint.type == "event"):
+            cause = f"{own} is of type {endpoint.type}, but only an event endpoint is a hazard(), and each must be one"
+            problems.add(model.place(key), cause, f"write hazard(...) here, and type: event under endpoints.{own}")
+    problems.raise_if_any()
+
+
+class ModelSource(Source):
+    can_redraw = True
+
+    def __init__(
+        self,
+        model: Model,
+        study: Study,
+        simulation: Simulation,
+        *,
+        uncertainty: Estimates | None = None,
+        overrides: Overrides | None = None,
+        exact: bool = True,
+    ) -> None:
+        """`overrides(start, stop, attempt)` gives parameters that have a value for each [replicate, subject]."""
+        self.model, self.study, self.seed, self.overrides = model, study, simulation.seed, overrides
+        self.count, self.row_count = simulation.replicates, len(study.rows)
+        paired = paired_endpoints(model, study)
+        _check_endpoints(model, study, paired)
+        self.sampler = ParameterSampler(model, uncertainty) if uncertainty else None
+        per_subject = overrides(0, 1, 0).keys() if overrides else ()
+        self.simulator = Simulator(model, study, paired, simulation.tolerance, per_subject, exact)
+        self.levels, self.present = self.simulator.design.level_of, self.simulator.design.endpoint[study.rows] >= 0
+        starts = self.simulator.first_slots
+        self.slots = {leaf: slice(starts[i], starts[i + 1]) for i, leaf in enumerate(self.levels)}
+        self.blocks = [block for block in blocks(model) if any(name(key) in self.slots for key in block)]
+        self.fixed_factors = self._factors(estimates(model))
+        self.facts = self._facts(uncertainty, paired)
+
+    def _factors(self, values: Mapping[str, Any]) -> list[np.ndarray]:
+        return [cholesky(block_matrix(self.model, block, values))[0] for block in self.blocks]
+
+    def _facts(self, uncertainty: Estimates | None, paired: list[str | None]) -> SourceFacts:
+        varying = {
+            key
+            for block, factor in zip(self.blocks, self.fixed_factors, strict=True)
+            for key, row in zip(block, factor, strict=True)
+            if row.any()
+        }
+        levels = [it for leaf, it in self.levels.items() if leaf.op == "noise" or leaf.value in varying]
+        words = {_variation(level.per): level.per == OBSERVATION for level in levels}
+        variation = sorted(words, key=words.__getitem__)
+        variation += ["event times"] * bool(self.simulator.program.hazards) + ["parameter uncertainty"] * bool(
+            uncertainty
+        )
+        columns = {node.value for node in walk(self.simulator.program.roots()) if node.op == "column"}
+        notes = []
+        if uncertainty and (fixed := [key for key in self.model.parameters if key not in uncertainty.names]):
+            listed = ", ".join(fixed[:12]) + (f" and {len(fixed) - 12} more" if len(fixed) > 12 else "")
+            notes.append(f"Parameter uncertainty leaves these at their estimates: {listed}.")
+        return SourceFacts(
+            kind="model",
+            variation=tuple(variation),
+            reads=frozenset(key.casefold() for key in columns),
+            files=(uncertainty.file,) if uncertainty else (),
+            notes=tuple(notes),
+            details={"clusters": sorted({key for it in levels if not it.within_subjects for key in it.per})},
+            fixed_estimates=uncertainty is None,
+            unsimulated=tuple(own for own, key in zip(self.study.endpoints, paired, strict=True) if key is None),
+        )
+
+    def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
+        return self._simulate(start, stop, 0, None, ipred)
+
+    def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
+        return self._simulate(start, stop, attempt, wanted, False)
+
+    def typical(self) -> Batch:
+        draws = np.zeros((self.simulator.first_slots[-1], BLOCK))
+        for leaf, slots in self.slots.items():
+            if leaf.op != "name":
+                draws[slots] = 0 if leaf is NORMAL else 0.5
+            elif leaf.value in self.model.parameters:
+                draws[slots] = self.model.parameters[leaf.value].value
+        dv, ipred = self._empty(LANES), self._empty(LANES)
+        self.simulator.run(draws, None, dv, ipred, np.ones((1, len(self.study.ids)), bool))
+        if self.study.events:  # the typical event falls at the median time
+            ipred = np.where(self.study.events.occurrence > 0, dv, ipred)
+        return self._batch(ipred[:1], ipred[:1], 0, {})
+
+    def _empty(self, replicates: int) -> np.ndarray:
+        shape = (-(-replicates // LANES) * LANES, self.row_count)
+        return np.empty(shape) if self.present.all() else np.full(shape, np.nan)
+
+    def _simulate(self, start: int, stop: int, attempt: int, wanted: np.ndarray | None, ipred: bool) -> Batch:
+        origin = start - start % BLOCK
+        needed = np.zeros((stop - origin, len(self.study.ids)), bool)
+        needed[start - origin :] = True if wanted is None else wanted
+        dv, predictions, redrawn = self._empty(stop - origin), self._empty(stop - origin) if ipred else None, 0
+        if wanted is not None:
+            dv[:] = np.nan
+        for first in range(origin, stop, BLOCK):
+            rows, count = slice(first - origin, first - origin + BLOCK), min(BLOCK, stop - first)
+            draws, redraws = self._draws(first, count, attempt)
+            redrawn += int(redraws[max(0, start - first) : count].sum())
+            self.simulator.run(draws, first, dv[rows], None if predictions is None else predictions[rows], needed[rows])
+        kept = slice(start - origin, stop - origin)
+        counts = {REDRAWN: redrawn} if self.sampler and not attempt else {}
+        return self._batch(dv[kept], None if predictions is None else predictions[kept], start, counts)
+
+    def _batch(self, dv: np.ndarray, ipred: np.ndarray | None, first: int, counts: Mapping[str, int]) -> Batch:
+        time, events = None, self.study.events
+        if events:
+            is_event = events.occurrence > 0
+            time = np.where(is_event, np.minimum(dv, events.end), self.study.row_time)
+            dv = np.where(is_event, dv <= events.end, dv)
+            ipred = None if ipred is None else np.where(is_event, np.nan, ipred)
+        return Batch(dv, self.present[None], first, time, ipred, counts=counts)
+
+    def _draws(self, first: int, count: int, attempt: int) -> tuple[np.ndarray, np.ndarray]:
+        """[slot, replicate] for one block, and how often each replicate's parameters were redrawn."""
+        draws = np.empty((self.simulator.first_slots[-1], BLOCK))
+        values: Mapping[str, Any] = estimates(self.model)
+        factors, redraws = self.fixed_factors, np.zeros(BLOCK, int)
+        if self.sampler:
+            values, redraws = self.sampler.draw(generator(self.seed, "uncertainty", first // BLOCK), BLOCK)
+            factors = self._factors(values)
+        given = self.overrides(first, first + count, attempt) if self.overrides else {}
+
+        def stream(purpose: str, leaf: Node) -> np.random.Generator:
+            return generator(self.seed, purpose, first // BLOCK, attempt * self.levels[leaf].within_subjects)
+
+        for leaf, slots in self.slots.items():
+            if leaf.op != "name":
+                random = stream(f"{leaf.op} {leaf.value}", leaf)
+                (random.standard_normal if leaf is NORMAL else random.random)(out=draws[slots])
+            elif leaf.value in given:
+                draws[slots, :count] = given[leaf.value].T
+            elif leaf.value in values:
+                draws[slots] = values[leaf.value]
+        for block, factor in zip(self.blocks, factors, strict=True):
+            used = {index: name(key) for index, key in enumerate(block) if name(key) in self.slots}
+            leaf = next(iter(used.values()))
+            shape = (self.levels[leaf].count, BLOCK)
+            normals = [stream(f"effect {key}", leaf).standard_normal(shape) for key in block[: max(used) + 1]]
+            for i, leaf in used.items():
+                draws[self.slots[leaf]] = sum(factor[..., i, j] * normals[j] for j in range(i + 1))
+                if self.levels[leaf].per == OBSERVATION:
+                    draws[self.slots[leaf].stop - 1] = 0
+        draws[:, count:] = draws[:, count - 1 : count]  # spare lanes repeat a real replicate, so they cannot fail alone
+        return draws, redraws
+
+
+def _variation(per: tuple[str, ...]) -> str:
+    if per == OBSERVATION:
+        return "residual error"
+    if RECORD in per:
+        return "between records"
+    others = ", ".join(key for key in per if key != SUBJECT)
+    return (
+        "between subjects"
+        if not others
+        else f"between occasions ({others})"
+        if SUBJECT in per
+        else f"between clusters ({others})"
+    )

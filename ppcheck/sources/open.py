@@ -1,0 +1,51 @@
+"""A spec's study and its source of replicates. Each kind of source is imported only when it is asked for."""
+
+from ppcheck.data.baseline import apply_baseline
+from ppcheck.data.cohorts import cohort_endpoints, cohort_table
+from ppcheck.data.load import load_study
+from ppcheck.data.study import Study
+from ppcheck.errors import Problems
+from ppcheck.model.build import build_model
+from ppcheck.model.model import Model
+from ppcheck.sources.base import Source
+from ppcheck.sources.dropout import with_dropout
+from ppcheck.sources.eligibility import with_eligibility
+from ppcheck.spec.root import Spec
+
+
+def open_study(spec: Spec, problems: Problems, need_outcomes: bool = True) -> tuple[Study, Source | None]:
+    """Adds what is wrong to `problems`. There is no source if it has problems; with no study, this raises."""
+    simulation, of_model, source = spec.simulation, Problems(), None
+    model = build_model(simulation.model, of_model) if simulation.model else None
+    problems.found += of_model.found
+    if simulation.nonmem:
+        from ppcheck.nonmem.run import read_run
+        from ppcheck.sources.nonmem import open_nonmem
+
+        run = read_run(spec, problems, need_outcomes=need_outcomes)
+        study = run.study
+    else:
+        table = cohort_table(spec.data, cohort_endpoints(spec)) if spec.data.cohorts else None
+        study = load_study(spec, problems, need_outcomes=need_outcomes, table=table)
+    study = apply_baseline(spec, study, problems)
+    if not of_model.found:
+        with problems.gather():
+            plain = open_nonmem(run, spec, study) if simulation.nonmem else _open(spec, study, model)
+            source = with_eligibility(with_dropout(plain, spec, study), spec, study)
+    return study, source
+
+
+def _open(spec: Spec, study: Study, model: Model | None) -> Source:
+    if spec.simulation.virtual_patients:
+        from ppcheck.sources.virtual_patients import open_virtual_patients
+
+        return open_virtual_patients(spec, study, model)
+    if model is None:
+        from ppcheck.sources.table import open_table
+
+        return open_table(spec, study)
+    from ppcheck.model.uncertainty import read_estimates
+    from ppcheck.sources.model import ModelSource
+
+    written = spec.simulation.uncertainty
+    return ModelSource(model, study, spec.simulation, uncertainty=read_estimates(written, model) if written else None)
