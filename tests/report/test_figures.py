@@ -109,6 +109,8 @@ def test_bins_placed_by_another_variable_show_no_edges():
     assert (chart.panels[0].x.label, list(chart.panels[0].edges)) == ("Time after dose", [])
     assert known(mark(chart.panels[0], "90%").x)[-1] == 18
     assert "Bins are by time" in chart.caption
+    chart = chart_of(replace(changed(check(summaries=MEDIAN), {"x": 18}, **EMPTY), x_name="tad"))
+    assert scales_of(chart.panels)[chart.panels[0].x].high == pytest.approx(9 + 0.05 * 8)
 
 
 def test_excursions_point_the_way_they_left_and_the_envelope_has_its_own_mark():

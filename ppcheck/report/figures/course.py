@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 
@@ -76,6 +77,7 @@ class Course:
         further = sorted(centres, key=lambda name: labels.percentile_of(name) is None)[1:]
         rows = [[name for name in subject.locations if name not in further], *([name] for name in further)]
         alone = len(subject.result.summaries) == len(rows[0]) + len(self.strips) + len(subject.of_kind("ks"))
+        alone = alone and not subject.contrasts
         for names in rows:
             y = subject.value_axis()
             looks = subject.looks(names, named=alone)
@@ -141,16 +143,20 @@ class Course:
     def contrast_rows(self, names: Sequence[str]) -> Iterator[Section]:
         """Differences all lie about zero, so each summary has its own panel."""
         subject, result = self.subject, self.subject.result
-        wanted = {name: labels.difference_label(result, name) for name in names}
-        axes = {label: Axis(label) for label in wanted.values()}
-        for stratum in subject.contrasts:
-            panels = []
-            for name in names:
-                if cells := subject.cells(stratum, name):
-                    marks = [Rule("y", 0, styles.REFERENCE), *self._marks(stratum, name)]
-                    title = labels.summary_title(result, name)
-                    panels.append(Panel(self.x, axes[wanted[name]], marks, title, edges=self._edges(cells)))
-            if panels:
+        shared = {label: Axis(label) for label in (labels.difference_label(result, name) for name in names)}
+        names = [name for name in names if any(subject.cells(it, name) for it in subject.contrasts)]
+
+        def panel(stratum: Stratum, name: str, **titles: Any) -> Panel:
+            marks = [Rule("y", 0, styles.REFERENCE), *self._marks(stratum, name)]
+            y, edges = shared[labels.difference_label(result, name)], self._edges(subject.cells(stratum, name))
+            return Panel(self.x, y, marks, **titles, edges=edges)
+
+        if len(names) == 1:
+            panels = [panel(stratum, names[0], **subject.titles(stratum)) for stratum in subject.contrasts]
+            yield Section(panels, f"Contrast: {labels.summary_title(result, names[0])}")
+        elif names:
+            for stratum in subject.contrasts:
+                panels = [panel(stratum, name, title=labels.summary_title(result, name)) for name in names]
                 yield Section(panels, f"Contrast: {stratum.label} ({wording.size(stratum)})")
 
     def _plain(self, summary: str) -> dict[str, Look]:
@@ -176,8 +182,8 @@ class Course:
         return sorted(filter(np.isfinite, edges)) if self.has_edges else []
 
     def series(self, cells: Sequence[Cell], look: Look) -> Iterator[Mark]:
-        if not self.has_edges and not np.isnan(column(cells, "x")).any():
-            cells = sorted(cells, key=lambda cell: cell.x)
+        if not self.has_edges:
+            cells = sorted((cell for cell in cells if np.isfinite(cell.x)), key=lambda cell: cell.x)
         x, order = self._band_outline(cells)
 
         def along(name: str) -> np.ndarray:
@@ -187,7 +193,7 @@ class Course:
         yield Line(np.where(_is_overhang(order), np.nan, x), along("median"), look.simulated)
         if self.subject.show_envelope:
             yield from (Line(x, along(f"simultaneous_{side}"), look.envelope) for side in ("lower", "upper"))
-        places, observed = floats([_place(cell) for cell in cells]), column(cells, "observed")
+        places, observed = floats([self._place(cell) for cell in cells]), column(cells, "observed")
         yield Line(places, observed, look.observed if len(cells) <= MOST_MARKERS else replace(look.observed, size=1.5))
         yield from flags(cells, places, observed)
 
@@ -202,7 +208,7 @@ class Course:
             if is_gap:
                 continue
             stretch = list(found)
-            places = [_place(cells[index]) for index in stretch]
+            places = [self._place(cells[index]) for index in stretch]
             low, high = (
                 self._reach(cells[stretch[0]].bin_low, places[0]),
                 self._reach(cells[stretch[-1]].bin_high, places[-1]),
@@ -212,6 +218,10 @@ class Course:
             x += [low, *places, high, np.nan]
             order += [stretch[0], *stretch, stretch[-1], -1]
         return floats(x), np.array(order, int)
+
+    def _place(self, cell: Cell) -> float:
+        """A bin that only replicates reach has no median x, so its middle serves."""
+        return cell.x if np.isfinite(cell.x) or not self.has_edges else (cell.bin_low + cell.bin_high) / 2
 
     def _reach(self, edge: float, place: float) -> float:
         """An open-ended bin reaches as far as the observations do."""
@@ -233,11 +243,6 @@ def _is_overhang(order: np.ndarray) -> np.ndarray:
     gap = order < 0
     lone = np.bincount(order[~gap], minlength=1)[order] == 3
     return (np.roll(gap, 1) | np.roll(gap, -1)) & ~lone
-
-
-def _place(cell: Cell) -> float:
-    """A bin that only replicates reach has no median x."""
-    return cell.x if np.isfinite(cell.x) else (cell.bin_low + cell.bin_high) / 2
 
 
 def _unlabelled(mark: Mark) -> Mark:

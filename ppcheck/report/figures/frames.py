@@ -85,7 +85,7 @@ class Frame:
 
     @property
     def height(self) -> float:
-        return self.box.bottom - self.box.top
+        return round(self.box.bottom - self.box.top, 6)  # as it was when room was made for the labels
 
     def x(self, values: Sequence[float] | np.ndarray) -> np.ndarray:
         return self.box.left + self.width * self.x_scale.share(floats(values))
@@ -126,7 +126,9 @@ def _draw_frame(frame: Frame, panel: Panel, label_left: float | None) -> None:
     frame.verticals(frame.x([value for value, _ in _x_ticks(frame)]), bottom, bottom + TICK_LENGTH, FRAME)
     frame.verticals(frame.x(panel.edges), top, top + 4, EDGE)
     frame.horizontals(y, left - TICK_LENGTH, left, FRAME)
-    sheet.write(lines_of(panel.note, SUBTITLE, frame.width, 2), (left + right) / 2, top + 6, SUBTITLE, 0.5)
+    sheet.write(
+        lines_of(panel.note, SUBTITLE, frame.width, 2), (left + right) / 2, (top + bottom) / 2 - 4, SUBTITLE, 0.5
+    )
     if label_left is not None:
         for place, (_, lines) in zip(y, y_ticks, strict=True):
             sheet.write(lines, left - TICK_LENGTH - PAD, place - len(lines) * TICK.leading / 2, TICK, 1)

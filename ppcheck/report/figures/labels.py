@@ -27,7 +27,7 @@ UNITLESS_RESPONSES = {
 
 
 def endpoint_name(check: CheckResult) -> str:
-    return check.endpoint.label or check.endpoint_name
+    return check.endpoint.label or ("DV" if check.endpoint_name == "dv" else check.endpoint_name)
 
 
 def value_label(check: CheckResult) -> str:
@@ -64,7 +64,7 @@ def summary_names(summaries: list[str]) -> str:
     """Such as "5th and 95th percentiles"."""
     if all(name.startswith("p") and percentile_of(name) is not None for name in summaries):
         return listed([_ordinal(name[1:]) for name in summaries]) + " percentile" + "s" * (len(summaries) > 1)
-    return listed([SUMMARIES.get(name, name) for name in summaries])
+    return listed([summary_names([name]) if len(summaries) > 1 else SUMMARIES.get(name, name) for name in summaries])
 
 
 def _ordinal(digits: str) -> str:
@@ -105,9 +105,7 @@ def summary_label(check: CheckResult, summary: str) -> str:
 
 
 def row_heading(check: CheckResult, summaries: list[str]) -> str:
-    if len(summaries) > 1:
-        return capitalised(listed([summary_names([name]) for name in summaries]))
-    return summary_title(check, summaries[0])
+    return capitalised(summary_names(summaries)) if len(summaries) > 1 else summary_title(check, summaries[0])
 
 
 def row_label(check: CheckResult) -> str:

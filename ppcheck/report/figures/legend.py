@@ -22,7 +22,7 @@ def legend(panels: Sequence[Panel]) -> list[Style]:
 
 
 def draw_legend(sheet: Sheet, styles: Sequence[Style], margin: float, top: float) -> float:
-    """One line if that holds it, or else a column for each role, as many as fit abreast. Gives the lowest place used."""
+    """One line if that holds it, or else a column for each role, as many abreast as fit. Gives where it ends."""
     room = sheet.width - 2 * margin
     styles = [replace(it, label=lines_of(it.label, FONT, room / 2, 1)[0]) for it in styles]
     columns = [[style] for style in styles]
