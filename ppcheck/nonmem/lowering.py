@@ -17,7 +17,7 @@ from ppcheck.nonmem.syntax import Action, Assignment, Branch, Choice, Loop, Stat
 LOOP_STEPS = 10_000  # statements run inside loops, in all
 RETURNED, EXITED = "<returned>", "<exited>"
 SYNONYMS = {"A_INITIAL": "A_0", "ERR": "EPS"}
-ZERO_UNLESS_SET = (RETURNED, EXITED, "F_FLAG", "A_0", "DADT", "MTIME")
+ZERO_UNLESS_SET = (RETURNED, EXITED, "F_FLAG", "A_0", "DADT")
 ELSEWHERE = "or simulate in NONMEM and check the result with simulation.table"
 
 

@@ -10,7 +10,7 @@ from ppcheck.expressions.tree import walk
 from ppcheck.nonmem.abbreviations import Abbreviations, read_abbreviations
 from ppcheck.nonmem.compartments import DIFFERENTIAL, System, read_system
 from ppcheck.nonmem.items import Item, read_items
-from ppcheck.nonmem.lowering import ELSEWHERE, flattened
+from ppcheck.nonmem.lowering import ELSEWHERE, flattened, set_by
 from ppcheck.nonmem.parameters import Layout, read_layout
 from ppcheck.nonmem.records import Stream, read_stream
 from ppcheck.nonmem.selection import Selection, read_selection
@@ -18,6 +18,7 @@ from ppcheck.nonmem.syntax import Assignment, Code, parse_code
 
 CODE_RECORDS = ("INFN", "MIX", "PK", "DES", "ERROR", "PRED")
 UNSUPPORTED_RECORDS = ("AES", "AESINITIAL", "THETAI", "THETAR", "BIND", "TTDF")
+UNSUPPORTED_VARIABLES = {"PRED_IGNORE_DATA": "use IGNORE in $DATA", "CORRL2": f"do without it, {ELSEWHERE}"}
 # Through these, verbatim code reaches NONMEM's own results.
 INTERNALS = ("", "GG", "G", "H", "HH", "F", "P", "A", "DADT", "ETA", "EPS", "THETA", "EVTREC", "DATREC", "IERPRD")
 LEVEL = re.compile(r"(\w+)\s*=\s*\(([^()]*)\)")
@@ -50,11 +51,14 @@ class Program:
             it for code in self.code.values() for it in flattened(code.statements) if isinstance(it, Assignment)
         ]
         used = {node.value for node in walk(it.value for it in assignments if it.target.value == "Y")}
-        return "F_FLAG" not in {it.target.value for it in assignments} and bool(used & {"ERR", "ETA"})
+        return not self.sets("F_FLAG") and bool(used & {"ERR", "ETA"})
 
     @property
     def simulates_dv(self) -> bool:
         return any(option.means("NOPREDICTION") and len(option.key) > 4 for option in self.stream.options("SIMULATION"))
+
+    def sets(self, *variables: str) -> bool:
+        return any(not set_by(code.statements).isdisjoint(variables) for code in self.code.values())
 
     @property
     def levels(self) -> dict[int, str]:
@@ -104,6 +108,6 @@ def _read_code(stream: Stream, abbreviations: Abbreviations, problems: Problems)
                 if variable in INTERNALS:
                     problems.add(place, *verbatim_fault(variable))
             for it in flattened(code[record].statements):
-                if isinstance(it, Assignment) and it.target.value == "PRED_IGNORE_DATA":
-                    problems.add(it.place, "PRED_IGNORE_DATA is not supported", "use IGNORE in $DATA")
+                if isinstance(it, Assignment) and (fix := UNSUPPORTED_VARIABLES.get(it.target.value)):
+                    problems.add(it.place, f"{it.target.value} is not supported", fix)
     return code

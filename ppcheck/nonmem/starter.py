@@ -24,7 +24,7 @@ from ppcheck.nonmem.program import Program, read_program
 from ppcheck.nonmem.run import dataset_design, find_data, own_dataset
 from ppcheck.nonmem.scope import ESTIMATING
 from ppcheck.spec.nonmem import INITIAL_ESTIMATES, NonmemRun
-from ppcheck.starter import MOST_LEVELS, bins_lines, scalar, strata_lines
+from ppcheck.starter import MOST_LEVELS, SMALLEST_STRATUM, bins_lines, scalar, strata_lines
 
 PROBLEM = re.compile(rb"^\s*\$PRO", re.IGNORECASE | re.MULTILINE)
 
@@ -177,16 +177,39 @@ def _check(endpoint: _Endpoint, dataset: Dataset, reading: _Reading, column: str
     yield f"  {f'{column}_{endpoint.name}'.lower() if column else 'vpc'}:"
     yield f"    endpoint: {scalar(endpoint.name)}"
     covariates = [label for label, source in dataset.sources.items() if label == source and label not in ROLES]
-    yield from strata_lines(rows, [it for it in covariates if it != column])
-    if endpoint.type == "event":
-        return
-    yield from bins_lines(rows.table) if "TIME" in dataset.sources else _bins_without_time(reading, covariates)
+    axis = None if "TIME" in dataset.sources else _likely_axis(reading, covariates)
+    yield from _strata(rows, [it for it in covariates if it not in (column, axis)], reading)
+    if endpoint.type != "event":
+        yield from [f"    bins: {{by: {axis}, count: auto}}"] if axis else bins_lines(rows.table)
     if endpoint.type == "continuous":
         yield from ("    # correction: prediction  # a pcVPC", "    # plot: {y: log}")
 
 
-def _bins_without_time(reading: _Reading, covariates: list[str]) -> Iterator[str]:
+def _strata(rows: Records, covariates: list[str], reading: _Reading) -> list[str]:
+    """Where no name suggests an arm, a covariate that splits the subjects well is put in force."""
+    lines = list(strata_lines(rows, covariates))
+    if not lines or not lines[0].lstrip().startswith("#"):
+        return lines
+    read = reading.equations.scope.places
+    for label in sorted(covariates, key=lambda it: it not in read):
+        offer = next((line for line in lines[1:] if re.search(rf"- (\{{by: )?{label}\b", line)), None)
+        if offer and _splits_well(rows, label, "quantiles" in offer, label in read):
+            return [line.replace("# ", "", 1) if line in (lines[0], offer) else line for line in lines]
+    return lines
+
+
+def _splits_well(rows: Records, label: str, is_continuous: bool, is_read: bool) -> bool:
+    first = np.unique(rows.subject, return_index=True)[1]
+    values = rows.table.convert(label)[0][first]
+    if np.isnan(values).any() or np.isclose(values, rows.table.numbers("DV")[first], rtol=0.01).mean() > 0.5:
+        return False  # a baseline needs a mode before anything is sorted by it
+    if not is_continuous:
+        return bool(np.unique(values, return_counts=True)[1].min() >= SMALLEST_STRATUM)
+    is_body = is_read or label in ("WT", "WGT", "BW", "WEIGHT", "AGE")
+    return is_body and len(values) >= 2 * SMALLEST_STRATUM and (values < np.median(values)).mean() > 1 / 3
+
+
+def _likely_axis(reading: _Reading, covariates: list[str]) -> str | None:
+    """Without TIME: of the items that Y reads, the one with the most values."""
     read = [it for it in covariates if it in names_in(reading.y)]
-    if read:
-        by = max(read, key=lambda label: len(np.unique(reading.design.numbers(label))))
-        yield f"    bins: {{by: {by}, count: auto}}"
+    return max(read, key=lambda label: len(np.unique(reading.design.numbers(label))), default=None)

@@ -19,7 +19,7 @@ def open_nonmem(run: Run, spec: Spec, study: Study) -> ModelSource:
         uncertainty, notes = read_uncertainty(spec.simulation.uncertainty, fit, run.model)
     source = ModelSource(run.model, study, spec.simulation, uncertainty=uncertainty)
     agreement = check_pred(run, spec.simulation)
-    notes = [*_estimates_notes(run), agreement.note, *notes]
+    notes = [*_reading_notes(run), agreement.note, *notes]
     read = {
         key.casefold()
         for added, behind in run.made_from.items()
@@ -44,12 +44,16 @@ def _with_occasions(run: Run, variation: tuple[str, ...]) -> tuple[str, ...]:
     return variation if len(set(variances)) == len(variances) else (*variation[:1], "between occasions", *variation[1:])
 
 
-def _estimates_notes(run: Run) -> list[str]:
+def _reading_notes(run: Run) -> list[str]:
     notes = [INITIAL_NOTE] if run.fit.file is None else []
     if run.fit.file and run.fit.digits <= 3:
         notes.append(f"The estimates are from the listing {run.fit.file.name}, which prints only three digits.")
     if run.fit.file and run.program.stream.named("SIMULATION"):
         notes.append("The stream has $SIMULATION, so these estimates may be those of simulated data.")
+    if run.program.stream.named("NONPARAMETRIC"):
+        notes.append("The ETAs were drawn from OMEGA, and not from the nonparametric distribution.")
+    if run.program.sets("YLO", "YUP"):
+        notes.append("YLO and YUP shape the likelihood only: as in NONMEM, simulated values are not truncated.")
     if run.program.stream.problem_count > 1:
         notes.append("The stream has several problems; the first was read.")
     return notes

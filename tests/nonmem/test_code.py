@@ -99,6 +99,7 @@ def test_what_no_outcome_needs_does_no_harm(folder):
         ("Y = 1\n$SUBROUTINES CCONTR=mine.f90", "run.mod:6: the user subroutine CCONTR=mine.f90"),
         ("Y = 1\n$THETAI\nTHETA=LOG(THETAI)", "run.mod:6: $THETAI is not supported"),
         ("Y = 1\n$OMEGAA 1", "run.mod:6: there is no record $OMEGAA"),
+        ("Y = 1\nCORRL2(1,1) = 0.5", "run.mod:6: CORRL2 is not supported"),
         ("INCLUDE run.mod", "includes itself"),
     ],
 )

@@ -101,6 +101,13 @@ def test_callfl_holds_the_first_records_items(folder, first, rate):
     assert folder.pred(stream, "1,0,100,.,0.1\n1,2,.,1,0.3\n") == pytest.approx([100 * np.exp(-2 * rate)])
 
 
+def test_a_model_time_set_at_a_dose_holds_until_the_next(folder):
+    code = "IF (AMT > 0) MTIME(1) = TIME + THETA(2)\nMTDIFF = 1\nK = 0.2*MPAST(1)"
+    assert folder.pred(folder.pk_stream("ADVAN1", code), "1,1,100,.\n1,2,.,1\n1,6,.,1\n") == pytest.approx(
+        [100, 100 * np.exp(-0.4)]
+    )
+
+
 def test_pk_reads_the_amounts_of_the_last_record(folder):
     stream = folder.pk_stream("ADVAN1", "K = 0.2\nBEFORE = A(1)", error="Y = BEFORE + EPS(1)")
     np.testing.assert_allclose(folder.pred(stream, DATA), 100 * np.exp(-0.2 * np.r_[0, TIMES[:-1]]), rtol=1e-6)

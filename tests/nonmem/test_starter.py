@@ -48,3 +48,10 @@ def test_the_end_of_follow_up_is_asked_for_and_not_guessed(folder):
     spec = starter(folder, stream + "$MODEL COMP=H\n$EST LIKE", "1,0,0,2\n1,3,1,0\n2,0,0,2\n2,9,0,0\n")
     assert spec["simulation"]["nonmem"]["endpoints"] == {"dv": "hazard(DADT1)"}
     assert spec["endpoints"]["dv"] == {"label": "DV", "type": "event"}
+
+
+def test_a_covariate_of_the_model_stratifies_where_there_is_no_arm(folder):
+    data = "".join(f"{subject},1,1,{50 + subject}\n" for subject in range(12))
+    assert starter(folder, folder.pred_stream("Y = X"), data)["checks"]["vpc"]["strata"] == [
+        {"by": "X", "quantiles": 2}
+    ]
