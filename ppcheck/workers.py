@@ -1,11 +1,13 @@
 """Long-lived worker processes, each with its own pipe, so that the death of one touches only its own task."""
 
 import multiprocessing
+import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
+from threading import Thread
 from typing import Any, Generic, TypeVar
 
 Task = TypeVar("Task")
@@ -91,6 +93,14 @@ class _Pool(Generic[Task, Result]):
 
 def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers an interrupt, and stops its workers
-    with suppress(EOFError, ConnectionError):  # the parent is gone
+    Thread(target=_end_with_parent, daemon=True).start()
+    with suppress(EOFError, ConnectionError):
         while True:
             pipe.send(work(pipe.recv()))
+
+
+def _end_with_parent() -> None:
+    """A call that was killed must not go on replacing results."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
