@@ -3,22 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
 from typing import Any
 
-import numpy as np
-
-from ppcheck.checks.results import Cell, Curve, Stratum
+from ppcheck.checks.results import Curve, Stratum
 from ppcheck.report import wording
 from ppcheck.report.figures import labels, styles
-from ppcheck.report.figures.chart import Area, Axis, Line, Mark, Panel, Rule, Section, floats, pieces
+from ppcheck.report.figures.chart import Axis, Line, Mark, Panel, Rule, Section, pieces
 from ppcheck.report.figures.marks import Subject, column, envelope_ends, flags, is_empty, stepped
+from ppcheck.report.figures.ribbons import Ribbons
 from ppcheck.report.figures.styles import Look
 
-LONE_WIDTH = 0.04  # of the x axis: the least that a lone bin takes
 SHORT_ROW = 80.0
-MOST_MARKERS = 40  # on a line
-MOST_VISIT_TICKS = 8
 
 
 def course_sections(subject: Subject) -> list[Section]:
@@ -37,29 +32,8 @@ class Course:
     subject: Subject
 
     @cached_property
-    def x(self) -> Axis:
-        result = self.subject.result
-        label = self.subject.x_label(result.x_name or "")
-        times = {cell.x for cell in result.cells if cell.bin_low == cell.bin_high == cell.x}
-        includes = (0.0,) if self.subject.of_kind("survival") else ()
-        ticks = sorted({*times, *includes}) if times and self.has_edges else []
-        # Visits make the best ticks, unless they crowd together as the early samples of a profile do.
-        spread_out = 1 < len(ticks) <= MOST_VISIT_TICKS and min(np.diff(ticks)) >= np.ptp(ticks) / (
-            1.5 * MOST_VISIT_TICKS
-        )
-        return Axis(label, includes=includes, ticks=tuple(ticks) if spread_out else ())
-
-    @cached_property
-    def has_edges(self) -> bool:
-        """False where the bins are placed by another variable than the one that defines them."""
-        result = self.subject.result
-        return result.check.bins is None or result.check.bins.by.casefold() == (result.x_name or "").casefold()
-
-    @cached_property
-    def span(self) -> float:
-        x = column(self.subject.result.cells, "x")
-        x = x[np.isfinite(x)]
-        return float(np.ptp(x) or abs(x[0]) or 1) if len(x) else 1.0
+    def ribbons(self) -> Ribbons:
+        return Ribbons(self.subject)
 
     @cached_property
     def strips(self) -> dict[str, Axis]:
@@ -100,7 +74,9 @@ class Course:
                 at_risk = [(it.x, str(it.at_risk)) for it in subject.cells(stratum, name) if it.at_risk is not None]
                 if at_risk and at_risk[0][0] > 0:
                     at_risk.insert(0, (0.0, str(stratum.n_subjects)))
-                panels.append(Panel(self.x, y, self._marks(stratum, name), **subject.titles(stratum), at_risk=at_risk))
+                panels.append(
+                    Panel(self.ribbons.axis, y, self._marks(stratum, name), **subject.titles(stratum), at_risk=at_risk)
+                )
             yield Section(panels)
 
     @cached_property
@@ -111,7 +87,7 @@ class Course:
         """Of a summary that has a panel to itself."""
         cells, look = self.subject.cells(stratum, summary), self.subject.plain_look()
         if self.subject.result.summaries[summary] != "survival" or stratum.label not in self._survival_curves:
-            return list(self.series(cells, look))
+            return list(self.ribbons.marks(cells, look))
         x, observed = column(cells, "x"), column(cells, "observed")
         named = replace(look, observed=replace(look.observed, label="Observed Kaplan-Meier"))
         marks = [
@@ -148,8 +124,8 @@ class Course:
 
         def panel(stratum: Stratum, name: str, **titles: Any) -> Panel:
             marks = [Rule("y", 0, styles.REFERENCE), *self._marks(stratum, name)]
-            y, edges = shared[labels.difference_label(result, name)], self._edges(subject.cells(stratum, name))
-            return Panel(self.x, y, marks, **titles, edges=edges)
+            y, edges = shared[labels.difference_label(result, name)], self.ribbons.edges(subject.cells(stratum, name))
+            return Panel(self.ribbons.axis, y, marks, **titles, edges=edges)
 
         if len(names) == 1:
             panels = [panel(stratum, names[0], **subject.titles(stratum)) for stratum in subject.contrasts]
@@ -171,78 +147,10 @@ class Course:
 
     def panel(self, stratum: Stratum, looks: dict[str, Look], y: Axis) -> Panel:
         series = [(self.subject.cells(stratum, name), look) for name, look in looks.items()]
-        marks = [mark for cells, look in series for mark in self.series(cells, look)]
+        marks = [mark for cells, look in series for mark in self.ribbons.marks(cells, look)]
         empty = all(is_empty(cell) for cells, _ in series for cell in cells)
-        return Panel(
-            self.x, y, marks, **self.subject.titles(stratum), edges=self._edges(series[0][0]), note="No data" * empty
-        )
-
-    def _edges(self, cells: Sequence[Cell]) -> list[float]:
-        edges = {edge for it in cells if it.bin_low < it.bin_high for edge in (it.bin_low, it.bin_high)}
-        return sorted(filter(np.isfinite, edges)) if self.has_edges else []
-
-    def series(self, cells: Sequence[Cell], look: Look) -> Iterator[Mark]:
-        if not self.has_edges:
-            cells = sorted((cell for cell in cells if np.isfinite(cell.x)), key=lambda cell: cell.x)
-        x, order = self._band_outline(cells)
-
-        def along(name: str) -> np.ndarray:
-            return np.append(column(cells, name), np.nan)[order]
-
-        yield Area(x, along("lower"), along("upper"), look.band)
-        yield Line(np.where(_is_overhang(order), np.nan, x), along("median"), look.simulated)
-        if self.subject.show_envelope:
-            yield from (Line(x, along(f"simultaneous_{side}"), look.envelope) for side in ("lower", "upper"))
-        places, observed = floats([self._place(cell) for cell in cells]), column(cells, "observed")
-        yield Line(places, observed, look.observed if len(cells) <= MOST_MARKERS else replace(look.observed, size=1.5))
-        yield from flags(cells, places, observed)
-
-    def _band_outline(self, cells: Sequence[Cell]) -> tuple[np.ndarray, np.ndarray]:
-        """Where a band has corners, and whose values it takes there; -1 is a gap.
-
-        It runs through each bin's x, and on to the outer edges of the bins at its ends and beside a gap.
-        """
-        x: list[float] = []
-        order: list[int] = []
-        for is_gap, found in groupby(range(len(cells)), lambda index: np.isnan(cells[index].median)):
-            if is_gap:
-                continue
-            stretch = list(found)
-            places = [self._place(cells[index]) for index in stretch]
-            low, high = (
-                self._reach(cells[stretch[0]].bin_low, places[0]),
-                self._reach(cells[stretch[-1]].bin_high, places[-1]),
-            )
-            if len(stretch) == 1 and high - low < LONE_WIDTH * self.span:
-                low, high = places[0] - LONE_WIDTH * self.span / 2, places[0] + LONE_WIDTH * self.span / 2
-            x += [low, *places, high, np.nan]
-            order += [stretch[0], *stretch, stretch[-1], -1]
-        return floats(x), np.array(order, int)
-
-    def _place(self, cell: Cell) -> float:
-        """A bin that only replicates reach has no median x, so its middle serves."""
-        return cell.x if np.isfinite(cell.x) or not self.has_edges else (cell.bin_low + cell.bin_high) / 2
-
-    def _reach(self, edge: float, place: float) -> float:
-        """An open-ended bin reaches as far as the observations do."""
-        if not self.has_edges or np.isnan(edge):
-            return place
-        if np.isfinite(edge):
-            return edge
-        return min(place, self._data_range[0]) if edge < 0 else max(place, self._data_range[1])
-
-    @cached_property
-    def _data_range(self) -> tuple[float, float]:
-        points = self.subject.result.points
-        x = points.x[np.isfinite(points.x)] if points else floats([])
-        return x.min(initial=np.inf), x.max(initial=-np.inf)
-
-
-def _is_overhang(order: np.ndarray) -> np.ndarray:
-    """The corners at a band's outer edges, where a line would suggest a plateau. A lone bin keeps them."""
-    gap = order < 0
-    lone = np.bincount(order[~gap], minlength=1)[order] == 3
-    return (np.roll(gap, 1) | np.roll(gap, -1)) & ~lone
+        titles, edges = self.subject.titles(stratum), self.ribbons.edges(series[0][0])
+        return Panel(self.ribbons.axis, y, marks, **titles, edges=edges, note="No data" * empty)
 
 
 def _unlabelled(mark: Mark) -> Mark:
