@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ppcheck.errors import InputError, Place, Problem, refusal
 from ppcheck.sources.base import SourceFacts
+from ppcheck.spec.data import TableFiles
 from ppcheck.spec.load import LoadedSpec
 from ppcheck.spec.root import Spec
 from ppcheck.version import __version__
@@ -22,7 +23,7 @@ Keys = tuple[Any, ...]
 FREE: dict[str, Any] = {
     "extends": True,
     "title": True,
-    "data": {"path", "observed"},
+    "data": {"path", "observed", "sheet", "encoding"},
     "simulation": {"virtual_patients": {"path"}, "table": {"path"}, "nonmem": {"control", "data"}},
     "checks": {"__all__": {"plot"}},
 }
@@ -149,7 +150,7 @@ def _rows_arrived(keys: Keys, lock: Lock, spec: Spec) -> bool:
     """Whether this change belongs to putting the trial's own file in place of the planned cohorts."""
     planned = lock.plan.get("data")
     swapped = isinstance(planned, dict) and "cohorts" in planned and spec.data.path is not None
-    describes_file = keys[0] == "data" and keys[1:2] in (("cohorts",), ("times",), ("wide",), ("columns",))
+    describes_file = keys[:2] in [("data", key) for key in ("cohorts", "times", *TableFiles.keys())]
     return swapped and describes_file and keys[-1] != "sampling_weight"
 
 

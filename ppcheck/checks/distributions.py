@@ -9,7 +9,7 @@ import numpy as np
 
 SKETCH_POINTS = 16  # a replicate
 POOLED_POINTS = 8192
-GRID_POINTS = 60  # evenly spaced; as many again may come from the observed values
+GRID_POINTS = 80  # at most, from the observed values; a whole grid has up to twice as many
 MOST_BARS = 40
 TAIL = 0.001  # the share of simulated values that may lie beyond each end of a grid
 GOLDEN = (5**0.5 - 1) / 2
@@ -45,12 +45,15 @@ def ks(values: np.ndarray, mask: np.ndarray, pooled: np.ndarray, weights: np.nda
 
 def ecdf_grid(pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
     """Increasing points that span the simulations and hold the observed steps. `observed` may be empty."""
-    observed = np.sort(observed[np.isfinite(observed)])
+    observed = observed[np.isfinite(observed)]
     ends = _span(pooled, observed)
     if not len(ends):
         return ends
     steps = _thin(np.unique(observed), GRID_POINTS)
-    return np.union1d(np.linspace(ends[0], ends[1], GRID_POINTS), steps)
+    half = GRID_POINTS - (len(steps) + 1) // 2
+    # Even spacing serves the tails; quantiles serve the steep middle, and fall on the jumps of a discrete outcome.
+    quantiles = _thin(pooled[np.isfinite(pooled)], half)
+    return np.unique(np.concatenate([np.linspace(ends[0], ends[1], half), quantiles, steps]))
 
 
 def histogram_edges(pooled: np.ndarray, observed: np.ndarray, size: float) -> np.ndarray:

@@ -59,6 +59,8 @@ def test_grids_span_both_sides_and_need_no_observations():
     pooled = np.linspace(0.5, 3.5, 100)
     assert d.ecdf_grid(pooled, NOTHING)[[0, -1]].tolist() == [0.5, 3.5]
     assert {1.234, 9.0} <= set(d.ecdf_grid(pooled, np.array([1.234, 9.0, np.nan])))
+    assert 1.37 in d.ecdf_grid(np.repeat([0, 1.37, 2], 1000), NOTHING)
+    assert len(d.ecdf_grid(np.arange(5000.0), np.arange(999) + 0.3)) <= 2 * d.GRID_POINTS
     assert d.histogram_edges(pooled, np.array([-1.0]), 64).tolist() == np.linspace(-1, 3.5, 9).tolist()
     assert len(d.ecdf_grid(NOTHING, NOTHING)) == len(d.histogram_edges(NOTHING, NOTHING, 0)) == 0
 

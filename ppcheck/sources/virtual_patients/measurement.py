@@ -1,8 +1,8 @@
 """Measurement error around the population's predictions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -11,74 +11,14 @@ from ppcheck.data.study import Study
 from ppcheck.data.table import Table
 from ppcheck.errors import Place, Problems, refusal
 from ppcheck.expressions.evaluate import evaluate
+from ppcheck.expressions.operators import DISTRIBUTIONS
 from ppcheck.expressions.parse import parse
-from ppcheck.expressions.tree import Node, names_in, walk
+from ppcheck.expressions.tree import Node, column, names_in, substitute, walk
+from ppcheck.model.outcomes import NORMAL, outcome_of
 from ppcheck.spec.virtual_patients import VirtualPatients
 
 NONE = "none"
-Shape = tuple[int, ...]
-Stream = np.random.Generator
-
-
-@dataclass(frozen=True)
-class Law:
-    outcomes: tuple[str, ...]  # the types of endpoint that it can give
-    demand: str
-    allows: Callable[..., Any]
-    draw: Callable[..., np.ndarray]
-
-
-def _in_order(*chances: np.ndarray) -> np.ndarray:
-    return np.all(np.diff(np.broadcast_arrays(np.ones(1), *chances, np.zeros(1)), axis=0) <= 0, axis=0)
-
-
-def _ordinal(stream: Stream, shape: Shape, *chances: np.ndarray) -> np.ndarray:
-    uniform = stream.random(shape)
-    return sum((uniform < chance for chance in chances), np.zeros(shape))
-
-
-def _negative_binomial(stream: Stream, shape: Shape, mean: np.ndarray, dispersion: np.ndarray) -> np.ndarray:
-    size = 1 / np.where(dispersion > 0, dispersion, 1)
-    return stream.poisson(mean * np.where(dispersion > 0, stream.standard_gamma(size, shape) / size, 1))
-
-
-CONTINUOUS, DISCRETE = ("continuous",), ("continuous", "categorical", "count")
-LARGEST_MEAN = 1e12
-LAWS = {
-    "normal": Law(
-        CONTINUOUS,
-        "an SD of 0 or more",
-        lambda mean, sd: sd >= 0,
-        lambda stream, shape, mean, sd: mean + sd * stream.standard_normal(shape),
-    ),
-    "lognormal": Law(
-        CONTINUOUS,
-        "a median and an SD of 0 or more",
-        lambda median, sd: (median >= 0) & (sd >= 0),
-        lambda stream, shape, median, sd: median * np.exp(sd * stream.standard_normal(shape)),
-    ),
-    "student_t": Law(
-        CONTINUOUS,
-        "degrees of freedom above 0 and a scale of 0 or more",
-        lambda df, location, scale: (df > 0) & (scale >= 0),
-        lambda stream, shape, df, location, scale: location + scale * stream.standard_t(df, shape),
-    ),
-    "bernoulli": Law(DISCRETE, "a probability from 0 to 1", _in_order, _ordinal),
-    "ordinal": Law(DISCRETE, "probabilities from 0 to 1 that do not increase", _in_order, _ordinal),
-    "poisson": Law(
-        DISCRETE,
-        f"a mean from 0 to {LARGEST_MEAN:g}",
-        lambda mean: (mean >= 0) & (mean <= LARGEST_MEAN),
-        lambda stream, shape, mean: stream.poisson(mean, shape),
-    ),
-    "negative_binomial": Law(
-        DISCRETE,
-        f"a mean from 0 to {LARGEST_MEAN:g} and a dispersion of 0 or more",
-        lambda mean, dispersion: (mean >= 0) & (mean <= LARGEST_MEAN) & (dispersion >= 0),
-        _negative_binomial,
-    ),
-}
-WITHOUT_NOISE = Law(DISCRETE, "a finite value", lambda value: True, lambda stream, shape, value: value)
+CONTINUOUS_ONLY = ("normal", "lognormal", "student_t")
 
 
 class ImpossibleError(Exception):
@@ -98,24 +38,51 @@ class Measurement:
 
     @property
     def is_random(self) -> bool:
-        return self.root.op in LAWS
+        return self.root.op in DISTRIBUTIONS
 
-    def apply(self, predicted: np.ndarray, rows: Table, stream: Stream) -> np.ndarray:
+    def centre(self, predicted: np.ndarray, rows: Table) -> np.ndarray:
+        """IPRED: the location, or the mean of a discrete outcome."""
+        return _evaluate(outcome_of(self.root).prediction, predicted, rows, {})
+
+    def apply(self, predicted: np.ndarray, rows: Table, stream: np.random.Generator) -> np.ndarray:
         """`predicted` is [..., row]."""
+        outcome = outcome_of(self.root)
+        noise = {
+            node: (stream.standard_normal if node is NORMAL else stream.random)(predicted.shape)
+            for node in walk([outcome.draw])
+            if node.op == "noise"
+        }
+        value = partial(_evaluate, predicted=predicted, rows=rows, noise=noise)
+        for requirement in outcome.requirements:
+            self._require(value(requirement.holds) != 0, requirement.complaint, predicted)
+        if outcome.draw.op == "count_quantile":
+            return _counts(value(outcome.draw.args[0]), value(outcome.draw.args[1]), stream)
+        measured = value(outcome.draw)
+        self._require(np.isfinite(measured), "the value is not a finite number", predicted)
+        return measured
 
-        def numbers(name: str) -> np.ndarray:
-            return predicted if name.casefold() == "dv" else rows.numbers(name)
+    def _require(self, holds: np.ndarray, complaint: str, predicted: np.ndarray) -> None:
+        if not holds.all():
+            index = tuple(np.argwhere(~holds)[0])
+            raise ImpossibleError(f"{complaint}, in error: {self.written} with dv {predicted[index]:.6g}", index)
 
-        law = LAWS.get(self.root.op, WITHOUT_NOISE)
-        args = [evaluate(it, numbers, rows.matches) for it in (self.root.args if self.is_random else [self.root])]
-        possible = law.allows(*args)
-        for arg in args:
-            possible = possible & np.isfinite(arg)
-        if not np.all(possible):
-            index = tuple(np.argwhere(~np.broadcast_to(possible, predicted.shape))[0])
-            given = ", ".join(f"{np.broadcast_to(arg, predicted.shape)[index]:.6g}" for arg in args)
-            raise ImpossibleError(f"error: {self.written} needs {law.demand}, and is given {given}", index)
-        return np.broadcast_to(law.draw(stream, predicted.shape, *args), predicted.shape).astype(float, copy=False)
+
+def _evaluate(root: Node, predicted: np.ndarray, rows: Table, noise: Mapping[Node, np.ndarray]) -> np.ndarray:
+    drawn = {f"<{node.value}>": values for node, values in noise.items()}  # so that no column can be mistaken for it
+
+    def numbers(key: str) -> np.ndarray:
+        return drawn[key] if key in drawn else predicted if key.casefold() == "dv" else rows.numbers(key)
+
+    [root] = substitute([root], {node: column(key) for node, key in zip(noise, drawn, strict=True)})
+    return np.broadcast_to(evaluate(root, numbers, rows.matches), predicted.shape)
+
+
+def _counts(mean: np.ndarray, dispersion: np.ndarray, stream: np.random.Generator) -> np.ndarray:
+    """A negative binomial is a Poisson whose mean has a gamma distribution."""
+    if dispersion.any():
+        shape = 1 / np.where(dispersion > 0, dispersion, 1)
+        mean = mean * np.where(dispersion > 0, stream.standard_gamma(shape) / shape, 1)
+    return stream.poisson(mean).astype(float)
 
 
 def is_none(written: object) -> bool:
@@ -156,7 +123,7 @@ def _measurement(text: str, place: Place, endpoint: str, study: Study) -> Measur
     if any(node.op in ("hazard", "previous") for node in walk([root])):
         fix = "export the outcomes themselves, or run the population through a model"
         raise refusal(place, "hazard() and previous() cannot stand in error", fix)
-    if kind not in LAWS.get(root.op, WITHOUT_NOISE).outcomes:
+    if kind == "event" or (kind != "continuous" and root.op in CONTINUOUS_ONLY):
         fix = f"write none or a discrete distribution for it; error may be a mapping: {{{endpoint}: none, ...}}"
         raise refusal(place, f"{endpoint} is of type {kind}, which {text} cannot give", fix)
     if "dv" not in map(str.casefold, names_in(root)):

@@ -37,6 +37,10 @@ class Outcome:
     def take(self, keep: np.ndarray) -> "Outcome":
         return replace(self, layout=self.layout.take(keep), table=self.table.take(keep))
 
+    def predict(self, trajectory: np.ndarray) -> np.ndarray:
+        predicted = self.layout.at(trajectory)
+        return self.measurement.centre(predicted, self.table) if self.measurement else predicted
+
     def measure(self, trajectory: np.ndarray, stream: np.random.Generator) -> np.ndarray:
         """[..., row] as a trial would record it, given each row's trajectory."""
         predicted = self.layout.at(trajectory)
@@ -142,7 +146,7 @@ class OutcomeSource(Source):
                 stream = generator(self.sampler.seed, f"error of {outcome.endpoint}", block, attempt)
                 dv[part, rows] = outcome.measure(trajectory[:, rows], stream)
                 if predicted is not None and self.study.endpoints[outcome.endpoint].type != "event":
-                    predicted[part, rows] = outcome.layout.at(trajectory[:, rows])
+                    predicted[part, rows] = outcome.predict(trajectory[:, rows])
         dv, time = self._followed_up(dv[wanted])
         own = self.sampler.own(candidates[wanted])
         return Batch(dv, self.present, start, time, None if predicted is None else predicted[wanted], own=own)

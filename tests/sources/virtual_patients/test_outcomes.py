@@ -94,7 +94,9 @@ def test_measurement_error_follows_scipy(source, error, law):
     assert abs(stats.ecdf(dv.ravel()).cdf.evaluate(points) - law.cdf(points)).max() < 0.008
 
 
-@pytest.mark.parametrize("error", ["bernoulli(dv)", "ordinal(0.5, dv / 2)", "normal(dv, 1 - dv)", "poisson(1 - dv)"])
+@pytest.mark.parametrize(
+    "error", ["bernoulli(dv)", "ordinal(0.5, dv / 2)", "normal(log(1 - dv), 1)", "poisson(1 - dv)"]
+)
 def test_an_impossible_error_stops_and_names_the_patient(source, error):
     with pytest.raises(SimulationError, match=r"virtual patient P7, drawn for subject \d+"):
         source({"id": ["P6", "P7"], "dv": [0.5, 1.2]}, SINGLE, error=error).replicates(0, 10)
@@ -135,7 +137,7 @@ def test_a_later_occurrence_is_the_same_patients(source):
 
 
 def test_a_patient_followed_too_briefly_is_refused(source):
-    with pytest.raises(InputError, match="to time 100, outside the trajectory of virtual patient 2, .* at time 90"):
+    with pytest.raises(InputError, match=r"to time 100, outside the trajectory of virtual patient 2, .* at time 90"):
         source({"id": [1, 2], "time": [20, 90], "dv": [1, 0]}, FOLLOWED, EVENTS)
 
 
