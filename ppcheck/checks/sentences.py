@@ -87,7 +87,7 @@ def _against(check: CheckResult, cell: Cell) -> str:
 
 def _example(check: CheckResult, cells: Sequence[Cell], sign: int) -> str:
     cell = _furthest(cells, sign)
-    return _against(check, cell) + (f", at its furthest,{_at(check, [cell])}" if len(cells) > 1 else "")
+    return f"at worst {_against(check, cell)}{_at(check, [cell])}" if len(cells) > 1 else _against(check, cell)
 
 
 def _shift(pattern: Pattern) -> str:
