@@ -16,7 +16,7 @@ TITLE, SUBTITLE, LABEL, TICK = Font(8, bold=True), Font(6.5, colour=GREY), Font(
 FRAME, EDGE, GRID = Style("#333333", width=0.6), Style("#333333", width=0.8), Style("#ECECEC", width=0.5)
 TICK_LENGTH, PAD, OVERHANG = 2.5, 2.0, 3.5
 STRIP_HEIGHT, STRIP_GAP = 42.0, 7.0
-CATEGORY_ROOM, UPWARD_ROOM = 165.0, 80.0  # for the name of a category beside and beneath a panel
+CATEGORY_ROOM, UPWARD_ROOM = 130.0, 80.0  # for the name of a category beside and beneath a panel
 
 Scales = Mapping[Axis, Scale]
 
@@ -68,7 +68,7 @@ def _y_label(axis: Axis, height: float) -> list[str]:
 
 
 def _y_ticks(scale: Scale, height: float) -> list[tuple[float, list[str]]]:
-    ticks = scale.ticks(max(3, min(7, int(height / 19))))
+    ticks = scale.ticks(max(3, min(9, int(height / 17))))
     return [(value, lines_of(text, TICK, CATEGORY_ROOM, 3)) for value, text in ticks]
 
 
@@ -101,11 +101,13 @@ class Frame:
         self.sheet.shapes.append(Shape(np.tile([left, right, np.nan], len(y)), pieces(y, y), style))
 
 
+def draw_titles(sheet: Sheet, panel: Panel, left: float, top: float, width: float) -> None:
+    title, subtitle = _titles(panel, width)
+    sheet.write(subtitle, left, sheet.write(title, left, top, TITLE), SUBTITLE)
+
+
 def draw_panel(sheet: Sheet, panel: Panel, box: Box, scales: Scales, labelled: bool) -> float:
     """Not `labelled` where the panel to the left shows the same y axis. Gives the lowest place used."""
-    title, subtitle = _titles(panel, box.right - box.left)
-    top = sheet.write(title, box.left, box.top - room_above(panel, box.right - box.left), TITLE)
-    sheet.write(subtitle, box.left, top, SUBTITLE)
     top = box.top
     label_left = box.left - room_left(panel, box.bottom - box.top, scales) if labelled else 0.0
     for part, height in parts(panel, box.bottom - box.top):
@@ -175,7 +177,7 @@ def _draw_rule(frame: Frame, rule: Rule) -> None:
 
 
 def _x_ticks(frame: Frame) -> Sequence[tuple[float, str]]:
-    ticks = frame.x_scale.ticks(max(3, min(8, int(frame.width / 20))))
+    ticks = frame.x_scale.ticks(max(3, min(9, int(frame.width / 18))))
     if frame.x_scale.axis.categories:
         return ticks[:: ceil(len(ticks) * TICK.leading / frame.width)]
     return _spaced(frame, ticks)

@@ -115,11 +115,12 @@ def _draw_row(sheet: Sheet, row: Row, top: float, scales: Scales) -> float:
     if row.heading:
         top = sheet.write(lines_of(row.heading, HEADING, room, 2), MARGIN, top, HEADING) + 2
     width = row.height if row.square else (room - _beside(row)) / row.columns
-    top += max(frames.room_above(panel, width) for panel in row.panels)
+    frame_top = top + max(frames.room_above(panel, width) for panel in row.panels)
     bottoms = []
     for index, panel in enumerate(row.panels):
         left = MARGIN + row.left + index * (width + row.between)
-        box = Box(left, top, left + width, top + row.height)
+        frames.draw_titles(sheet, panel, left, top, width)
+        box = Box(left, frame_top, left + width, frame_top + row.height)
         labelled = index == 0 or panel.y is not row.panels[index - 1].y
         bottoms.append(frames.draw_panel(sheet, panel, box, scales, labelled))
     return max(bottoms)

@@ -8,7 +8,7 @@ from ppcheck.report.figures.chart import Panel, Style, floats, is_drawn
 from ppcheck.report.figures.frames import lines_of
 from ppcheck.report.figures.sheet import Font, Shape, Sheet
 
-FONT = Font(6.8)
+FONT = Font(6.6)
 KEY_WIDTH, KEY_GAP, COLUMN_GAP, LINE = 17.0, 3.0, 10.0, 10.5
 
 

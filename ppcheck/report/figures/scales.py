@@ -70,8 +70,8 @@ def _fit(axis: Axis, values: np.ndarray, labelled: Iterable[Rule]) -> Scale:
         values = np.log10(np.maximum(values[values > 0], max(axis.floor, 1 / HUGE)))
     low, high = (float(values.min()), float(values.max())) if len(values) else (0.0, 1.0)
     span = high - low
-    if span <= 1e-11 * abs(high):
-        span = 6.0 if axis.log else 2 * abs(high) or 20.0
+    if span <= max(1e-9 * abs(high), 1e-6 if axis.log else 1 / HUGE):  # all one value, but for rounding
+        span = 6.0 if axis.log else 2 * abs(high) if abs(high) > 1 / HUGE else 20.0
     ends = [low - MARGIN * span, high + MARGIN * span]
     for rule in labelled:
         ends.append(
