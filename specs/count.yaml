@@ -20,3 +20,4 @@ checks:
       - mean
       - sd
       - {name: seizure_free, rate: dv == 0}
+    plot: {points: false}

@@ -51,7 +51,7 @@ def _describe(
     plan: Plan, simulated: Mapping[str, Sequence[Reduced]], fixed: References, published: Mapping[str, np.ndarray]
 ) -> tuple[tuple[CheckResult, ...], dict[str, np.ndarray]]:
     described = [
-        describe(it, plan.spec, plan.study, simulated[it.name], fixed.get(it.name, ()), published.get(it.name))
+        describe(it, plan.facts, plan.study, simulated[it.name], fixed.get(it.name, ()), published.get(it.name))
         for it in plan.checks
     ]
     return tuple(result for result, _ in described), {result.name: values for result, values in described}

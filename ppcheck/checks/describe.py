@@ -8,16 +8,16 @@ from ppcheck.checks.cells import Facts, cells_of, lines_of, slots_of, table_valu
 from ppcheck.checks.check_plan import CheckPlan
 from ppcheck.checks.drawables import curves, drawn_limits, points
 from ppcheck.checks.intervals import band
+from ppcheck.checks.losses import Loss, tally
 from ppcheck.checks.reduction import Reduced, joined, reduce_check
 from ppcheck.checks.responses import UNDEFINED, UNLISTED, Responses
 from ppcheck.checks.results import CheckResult, Stratum
-from ppcheck.checks.selection import count_left_out, merged
 from ppcheck.checks.shapes import Reference
-from ppcheck.checks.sizes import panel_sizes, rows_behind, subjects_in
+from ppcheck.checks.sizes import members_of, panel_sizes, subjects_in
 from ppcheck.data.censoring import LIMIT_KEYS
 from ppcheck.data.study import LeftOut, Study
 from ppcheck.data.table import number_text
-from ppcheck.spec.root import Spec
+from ppcheck.sources.base import SourceFacts
 
 LOSSES = {
     UNDEFINED: "The response is undefined for {:,} simulated value(s), which take no part in the bands.",
@@ -27,7 +27,7 @@ LOSSES = {
 
 def describe(
     plan: CheckPlan,
-    spec: Spec,
+    source: SourceFacts,
     study: Study,
     simulated: Sequence[Reduced] = (),
     references: Sequence[Reference] = (),
@@ -41,7 +41,7 @@ def describe(
         further_out = reduce_check(plan, study, Responses(design, study.observed, further_out=True), references)
         moved = table_values(slots, lines, further_out)[0][0]
     strata, overlaps = zip(*_strata(plan, observed, reduced), strict=True)
-    facts = Facts(observed, strata, np.array(overlaps), _is_clustered(spec), moved, published)
+    facts = Facts(observed, strata, np.array(overlaps), bool(source.details.get("clusters")), moved, published)
     cells, values = cells_of(slots, lines, reduced, facts)
     by_stratum, pooled_points = points(plan, observed)
     uses_baseline = plan.rule and (design.selection.baseline or not plan.rule.is_joint)
@@ -71,18 +71,11 @@ def _has_limits(plan: CheckPlan) -> bool:
     return bool(selection.assay.limits or (selection.baseline and selection.baseline.assay.limits))
 
 
-def _is_clustered(spec: Spec) -> bool:
-    """Whether subjects share a random effect, such as that of their site."""
-    effects = spec.simulation.model.random.values() if spec.simulation.model else ()
-    subject = {"id", (spec.data.columns.id or "id").casefold()}
-    return any(subject.isdisjoint(name.casefold() for name in effect.per) for effect in effects)
-
-
 def _strata(plan: CheckPlan, observed: Responses, reduced: Reduced) -> Iterator[tuple[Stratum, bool]]:
     """Each, and whether it is a contrast with subjects on both sides."""
     strata, (subjects, observations) = plan.design.strata, panel_sizes(plan, observed)
     ranges = band(reduced.sizes[1:].astype(float), plan.check.interval)
-    rows = {layer.first_panel: rows_behind(observed, layer) for layer in plan.layers}
+    members = {layer.first_panel: members_of(observed, layer) for layer in plan.layers}
     for panel in plan.panels:
         key, spot = panel.key, plan.spots[panel.key]
         size = int(subjects[spot.index]), int(observations[spot.index])
@@ -93,7 +86,7 @@ def _strata(plan: CheckPlan, observed: Responses, reduced: Reduced) -> Iterator[
             yield Stratum(strata.label(key), kind, strata.levels(key), strata.definition(key), *size, simulated), False
             continue
         other = plan.spots[panel.versus]
-        everyone = len(np.union1d(*(subjects_in(it, rows[it.layer.first_panel]) for it in (spot, other))))
+        everyone = len(np.union1d(*(subjects_in(it, members[it.layer.first_panel]) for it in (spot, other))))
         one, another = strata.levels(key), strata.levels(panel.versus)
         contrast = Stratum(
             label=f"{strata.label(key)} - {strata.label(panel.versus)}",
@@ -107,11 +100,9 @@ def _strata(plan: CheckPlan, observed: Responses, reduced: Reduced) -> Iterator[
 
 
 def _left_out(plan: CheckPlan, observed: Responses) -> tuple[LeftOut, ...]:
-    selection = plan.design.selection
-    left_out = selection.left_out
-    for reason, before, after in observed.losses(plan.pooled):
-        left_out += count_left_out(reason, selection.subject, before[0], after[0])
-    return merged(left_out)
+    selection, roster = plan.design.selection, plan.design.roster
+    later = [Loss.of(why, selection.subject, had[0], has[0]) for why, had, has in observed.losses(plan.pooled)]
+    return tally([*selection.losses, *later], roster.subject[members_of(observed, plan.layers[0])] if roster else ())
 
 
 def _notes(plan: CheckPlan, study: Study, observed: Responses, simulated: Sequence[Reduced]) -> Iterator[str]:

@@ -29,7 +29,8 @@ def _model_levels(distribution: Node | None) -> np.ndarray | None:
 def refuse_impossible_values(selection: Selection, spec: Spec, study: Study) -> None:
     """An observed value that the model can never give is a mistake of coding, not a misfit."""
     distribution, names = _distribution(spec, selection.endpoint), study.levels.get(selection.endpoint)
-    dv = selection.assay.read(study.observed)[0][0]
+    dv, censored = selection.assay.read(study.observed)
+    dv = np.where(np.any([*censored.values()], axis=0), np.nan, dv)[0]  # a limit need not be a possible value
     if (levels := _model_levels(distribution)) is not None:
         impossible, possible = ~np.isin(dv, levels), f"the levels 0 to {len(levels) - 1}"
     elif distribution and distribution.op in COUNTS:

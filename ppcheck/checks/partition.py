@@ -24,6 +24,22 @@ class Units:
 
 
 @dataclass(frozen=True)
+class Members:
+    """What puts a subject in a panel: a row or, where nonresponders count, being enrolled."""
+
+    subject: np.ndarray
+    panel: np.ndarray
+    panel_count: int
+    runs: Runs  # a subject in a panel, in the order of the panels
+
+    def sizes(self, counted: np.ndarray) -> np.ndarray:
+        """The subjects [replicate, panel], from a mask [replicate, member]."""
+        so_far = self.runs.fold(np.logical_or, self.runs.arrange(counted)).cumsum(axis=1)
+        bounds = np.searchsorted(self.panel[self.runs.first], np.arange(self.panel_count + 1))
+        return np.diff(np.pad(so_far, ((0, 0), (1, 0)))[:, bounds])
+
+
+@dataclass(frozen=True)
 class Partition:
     """Cells are numbered by panel, then bin."""
 
@@ -55,15 +71,11 @@ class Partition:
         return self.design.crossed(self.by, self.design.levels)
 
     @cached_property
-    def members(self) -> Runs:
-        """A subject's rows in one panel; the runs are in the order of the panels."""
-        return Runs.of(self.row_panel * (self.rows.subject.max() + 1) + self.rows.subject)
-
-    def subjects_by_panel(self, has_value: np.ndarray) -> np.ndarray:
-        """[replicate, panel] from [replicate, row]."""
-        counted = self.members.fold(np.logical_or, self.members.arrange(has_value)).cumsum(axis=1)
-        bounds = np.searchsorted(self.row_panel[self.members.first], np.arange(len(self.binnings) + 1))
-        return np.diff(np.pad(counted, ((0, 0), (1, 0)))[:, bounds])
+    def members(self) -> Members:
+        design, roster = self.design, self.design.roster
+        subject, levels = (roster.subject, roster.levels) if roster else (self.rows.subject, design.levels)
+        panel = design.crossed(self.by, levels)
+        return Members(subject, panel, len(self.binnings), Runs.of(panel * (subject.max() + 1) + subject))
 
     @cached_property
     def scaling(self) -> Scaling | None:

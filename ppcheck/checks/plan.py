@@ -44,7 +44,7 @@ def plan_checks(spec: Spec, study: Study, source: Source | None, problems: Probl
             testable = check if source else check.model_copy(update={"correction": None})
             planned = plan_check(name, testable, typical, spec, study, rules)
             _require_simulated(planned, facts)
-            previews.append(describe(planned, spec, study)[0])
+            previews.append(describe(planned, facts, study)[0])
             checks.append(planned)
     plan = Plan(spec, study, facts, tuple(checks), tuple(rules.values()))
     with problems.gather():
@@ -68,7 +68,7 @@ def _require_simulated(plan: CheckPlan, facts: SourceFacts) -> None:
 
 def preview(plan: Plan) -> tuple[CheckResult, ...]:
     """Strata, bins and sizes, with no simulated figures."""
-    return tuple(describe(check, plan.spec, plan.study)[0] for check in plan.checks)
+    return tuple(describe(check, plan.facts, plan.study)[0] for check in plan.checks)
 
 
 def require_room(plan: Plan, replicates: int) -> None:

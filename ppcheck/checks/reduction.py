@@ -55,7 +55,7 @@ def reduce_check(plan: CheckPlan, study: Study, responses: Responses, references
         summaries["ks"] = distances
     sizes = np.empty((len(responses.batch), 0))
     if plan.design.strata.joint:
-        sizes = np.hstack([it.partition.subjects_by_panel(responses.has_value(it)) for it in plan.layers])
+        sizes = np.hstack([it.partition.members.sizes(responses.members(it)) for it in plan.layers])
     losses = (it for it in responses.losses(plan.pooled) if it[0] in (UNDEFINED, UNLISTED))
     return Reduced(summaries, sizes, curves, Counter({why: int((had & ~has).sum()) for why, had, has in losses}))
 

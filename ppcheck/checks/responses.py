@@ -11,6 +11,7 @@ import numpy as np
 
 from ppcheck.checks.check_plan import Layer
 from ppcheck.checks.design import Design
+from ppcheck.checks.losses import UNSELECTED
 from ppcheck.checks.partition import Partition
 from ppcheck.checks.per_subject import per_subject
 from ppcheck.checks.selection import RESPONSE, is_true
@@ -65,7 +66,7 @@ class Responses:
                 yield UNLISTED, self.outsider.take(selection.subject, axis=1)
         if selection.varying_terms:
             holds = (is_true(selection.evaluate(term, self.names)) for term in selection.varying_terms)
-            yield "fails where", ~reduce(np.logical_and, holds)
+            yield UNSELECTED, ~reduce(np.logical_and, holds)
 
     def _corrected(self, partition: Partition) -> dict[str, np.ndarray]:
         if partition.scaling is None:
@@ -78,7 +79,7 @@ class Responses:
         if key not in self._rows:
             response = self.design.selection.evaluate(parse(self.design.check.response), self._corrected(partition))
             if RESPONSE not in self.design.selection.text_levels:  # it is more than plain dv
-                response = blanked(response, np.isnan(self.dv) | np.isinf(response))
+                response = np.where(np.isnan(self.dv) | np.isinf(response), np.nan, response)
             self._rows[key] = response
         return self._rows[key]
 
@@ -115,6 +116,14 @@ class Responses:
         if self.design.check.is_per_subject:
             return counted.take(partition.runs.run, axis=1) & ~np.isnan(self.rows(partition))
         return counted
+
+    def members(self, layer: Layer) -> np.ndarray:
+        """Which of the partition's members count in the layer's sizes."""
+        roster = self.design.roster
+        if roster is None:
+            return self.has_value(layer)
+        elsewhere = self.elsewhere(layer, roster.subject)
+        return np.ones((len(self.batch), len(roster.subject)), bool) if elsewhere is None else ~elsewhere
 
     def meets(self, rate: Node, partition: Partition) -> np.ndarray:
         """The units that have a value and respond."""

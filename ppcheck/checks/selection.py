@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ppcheck.checks.losses import UNSELECTED, Loss, tally
 from ppcheck.data.baseline import BASELINE, BaselineRule, is_baseline, mentions_baseline
 from ppcheck.data.censoring import Assay, assay_of, endpoint_named
 from ppcheck.data.dosing_times import time_after_dose
-from ppcheck.data.study import LeftOut, Study
+from ppcheck.data.study import Study
 from ppcheck.data.table import Table, level_key
 from ppcheck.errors import Problems, refusal, suggest
 from ppcheck.expressions.evaluate import conjuncts, evaluate
@@ -37,7 +38,7 @@ class Selection:
     dv_names: frozenset[str]  # `dv`, and what the data call that column
     text_levels: Mapping[str, tuple[str, ...]]  # of the names whose values stand for text
     varying_terms: tuple[Node, ...] = ()  # the parts of `where` that differ between data sets
-    left_out: tuple[LeftOut, ...] = ()
+    losses: tuple[Loss, ...] = ()
 
     def without(self, dropped: np.ndarray, reason: str) -> Selection:
         if not dropped.any():
@@ -50,7 +51,7 @@ class Selection:
             subject=self.subject[keep],
             time=self.time[keep],
             seen=self.seen[keep],
-            left_out=self.left_out + count_left_out(reason, self.subject, self.seen, self.seen & keep),
+            losses=(*self.losses, Loss.of(reason, self.subject, self.seen, self.seen & keep)),
         )
 
     @property
@@ -81,13 +82,6 @@ class Selection:
         return keys.index(level_key(text)) if level_key(text) in keys else np.nan
 
 
-def count_left_out(reason: str, subject: np.ndarray, before: np.ndarray, after: np.ndarray) -> tuple[LeftOut, ...]:
-    """Its subjects are those who have no row left."""
-    rows = int((before & ~after).sum())
-    subjects = np.count_nonzero(np.bincount(subject[before])) - np.count_nonzero(np.bincount(subject[after]))
-    return (LeftOut(reason, rows, int(subjects)),) if rows else ()
-
-
 def is_true(values: np.ndarray) -> np.ndarray:
     return (values != 0) & ~np.isnan(values)
 
@@ -108,7 +102,7 @@ def select(check: Check, endpoint: str, rule: BaselineRule | None, spec: Spec, s
 def require_rows(check: Check, selection: Selection) -> Selection:
     if len(selection.subject):
         return selection
-    reasons = "; ".join(f"{it.reason}: {it.rows} rows" for it in selection.left_out) or "the study has none"
+    reasons = "; ".join(f"{it.reason}: {it.rows} rows" for it in tally(selection.losses)) or "the study has none"
     cause = f"the check selects no observation of {selection.endpoint} ({reasons})"
     raise refusal(check.place("where"), cause, "compare its where, strata and bins with the values in the data")
 
@@ -170,17 +164,8 @@ def _apply_where(check: Check, selection: Selection) -> Selection:
             varying.append(term)
         else:  # one term at a time, so that a row already dropped may hold text where the next needs numbers
             holds = selection.evaluate(term, selection.observed_baseline)
-            selection = selection.without(~np.broadcast_to(is_true(holds), len(selection.table)), "fails where")
-    return replace(selection, varying_terms=tuple(varying), left_out=merged(selection.left_out))
-
-
-def merged(left_out: tuple[LeftOut, ...]) -> tuple[LeftOut, ...]:
-    """One entry a reason."""
-    totals: dict[str, LeftOut] = {}
-    for it in left_out:
-        so_far = totals.get(it.reason, LeftOut(it.reason, 0))
-        totals[it.reason] = LeftOut(it.reason, so_far.rows + it.rows, so_far.subjects + it.subjects)
-    return tuple(totals.values())
+            selection = selection.without(~np.broadcast_to(is_true(holds), len(selection.table)), UNSELECTED)
+    return replace(selection, varying_terms=tuple(varying))
 
 
 def sampling_weights(table: Table, spec: Spec, study: Study) -> np.ndarray | None:

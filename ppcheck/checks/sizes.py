@@ -21,17 +21,23 @@ class Sizes:
     is_weighted: np.ndarray  # unequally
 
 
-def rows_behind(observed: Responses, layer: Layer) -> np.ndarray:
+def _or_design(counted: np.ndarray, observed: Responses, layer: Layer) -> np.ndarray:
     """Without outcomes the design gives the sizes, except those that a baseline would decide."""
-    if observed.design.selection.has_outcomes:
-        return observed.has_value(layer)[0]
-    return np.full(len(layer.partition.rows.subject), layer.level is None)
+    return counted[0] if observed.design.selection.has_outcomes else np.full(counted.shape[1], layer.level is None)
 
 
-def subjects_in(spot: Spot, rows: np.ndarray) -> np.ndarray:
-    """`rows` are those behind the spot's layer."""
-    partition = spot.layer.partition
-    return np.unique(partition.rows.subject[rows & (partition.row_panel == spot.panel)])
+def rows_behind(observed: Responses, layer: Layer) -> np.ndarray:
+    return _or_design(observed.has_value(layer), observed, layer)
+
+
+def members_of(observed: Responses, layer: Layer) -> np.ndarray:
+    return _or_design(observed.members(layer), observed, layer)
+
+
+def subjects_in(spot: Spot, counted: np.ndarray) -> np.ndarray:
+    """`counted` are the members of the spot's layer."""
+    members = spot.layer.partition.members
+    return np.unique(members.subject[counted & (members.panel == spot.panel)])
 
 
 def panel_sizes(plan: CheckPlan, observed: Responses) -> tuple[np.ndarray, np.ndarray]:
@@ -39,7 +45,7 @@ def panel_sizes(plan: CheckPlan, observed: Responses) -> tuple[np.ndarray, np.nd
     subjects, observations = [], []
     for layer in plan.layers:
         partition, rows = layer.partition, rows_behind(observed, layer)
-        subjects.append(partition.subjects_by_panel(rows[None])[0])
+        subjects.append(partition.members.sizes(members_of(observed, layer)[None])[0])
         observations.append(np.bincount(partition.row_panel[rows], minlength=len(partition.binnings)))
     return np.concatenate(subjects), np.concatenate(observations)
 
@@ -51,7 +57,7 @@ def cell_sizes(plan: CheckPlan, observed: Responses, measure: Measure) -> Sizes:
 
 def _of_layer(observed: Responses, layer: Layer, measure: Measure) -> tuple[np.ndarray, ...]:
     units, in_each = denominator(measure, observed, layer)
-    counted = in_each[0] if observed.design.selection.has_outcomes else np.full(len(units.subject), layer.level is None)
+    counted = _or_design(in_each, observed, layer)
     rows = counted if measure.kind == "censored" else rows_behind(observed, layer)
     cell, count = units.layout.cell[counted], units.layout.count
     distinct = np.unique(units.subject[counted] * count + cell) % count

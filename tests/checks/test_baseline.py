@@ -51,7 +51,7 @@ def test_baseline_is_a_mean_after_censoring_and_those_without_one_are_counted(tm
     result = run_check(tmp_path, columns, [[2, 4, 9, 99]], check, baseline=JOINT, endpoints={"dv": {"lloq": 1}})
     found = cell(result, "mean")
     assert (found.observed, found.median, found.censored) == (7, 6, True)
-    assert left_out(result) == {"fails where": (2, 0), "no baseline": (1, 1)}
+    assert left_out(result) == {"not selected by where": (2, 0), "no baseline": (1, 1)}
 
 
 def test_correction_takes_its_median_across_joint_strata(tmp_path):

@@ -114,6 +114,15 @@ def test_informative_dropout_misleads_unless_it_is_declared(tmp_path):
     assert outside[1] == pytest.approx(0.1, abs=0.05)
 
 
+@pytest.mark.parametrize(("per", "has_error"), [(["site"], False), (["id", "site"], True)])
+def test_no_plug_in_error_for_clustered_subjects(tmp_path, per, has_error):
+    model = {"random": {"eta": {"sd": 1, "per": per}}, "endpoints": {"dv": "eta"}}
+    columns = {"id": range(4), "site": [1, 1, 2, 2], "dv": [0, 1, 1, 1]}
+    checks = {"it": {"summaries": [{"name": "responders", "rate": "dv > 0"}]}}
+    found = summary(write(tmp_path, columns, simulation={"model": model, "replicates": 10}, checks=checks))
+    assert found["observed_se"].notna().item() == has_error
+
+
 def screened(folder, where, **simulation):
     """Baselines are standard normal, and correlate at 0.5 with the later value."""
     model = {"random": {"eta": {"variance": 0.5}}, "endpoints": {"dv": "normal(eta, sqrt(0.5))"}}

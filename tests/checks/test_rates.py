@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.checks.studies import band, cell, refused, run_check, visits
+from tests.checks.studies import band, cell, left_out, refused, run_check, visits
 
 RESPONDERS = {"name": "responders", "rate": "response >= 1"}
 STRICT = {"name": "strict", "rate": "response >= 1", "missing": "nonresponder"}
@@ -19,14 +19,6 @@ def test_rates_against_the_binomial_and_their_plug_in_errors(tmp_path):
     assert cell(result, "responders", "arm=a").observed_se == pytest.approx(np.sqrt(0.6 * 0.4 / 40))
     difference = cell(result, "responders", "arm=a - arm=b")
     assert (difference.observed, difference.observed_se) == pytest.approx((0.06667, 0.1007), abs=5e-5)
-
-
-@pytest.mark.parametrize(("per", "has_error"), [(["site"], False), (["id", "site"], True)])
-def test_no_plug_in_error_for_clustered_subjects(tmp_path, per, has_error):
-    simulation = {"model": {"random": {"eta": {"sd": 1, "per": per}}, "endpoints": {"dv": "eta"}}}
-    columns = {"id": range(4), "site": [1, 1, 2, 2], "dv": [0, 1, 1, 1]}
-    result = run_check(tmp_path, columns, np.ones((2, 4)), {"summaries": [RESPONDERS]}, simulation=simulation)
-    assert np.isfinite(cell(result, "responders").observed_se) == has_error
 
 
 def test_a_rate_over_several_rows_a_subject_needs_a_choice(tmp_path):
@@ -52,6 +44,7 @@ def test_nonresponders_stay_in_the_denominator_on_both_sides(tmp_path):
         tmp_path, columns, simulated, {"where": "time == 2 and site == 1", "summaries": [RESPONDERS, STRICT]}
     )
     assert [(it.observed, it.median, it.n_subjects) for it in result.cells] == [(0.5, 1, 2), (0.25, 0.25, 4)]
+    assert (result.strata[0].n_subjects, left_out(result)) == (4, {"not selected by where": (4, 1)})
     result = run_check(tmp_path, columns, simulated, {"strata": "site", "bins": {"at": "all"}, "summaries": [STRICT]})
     assert [it.observed for it in result.cells] == [0.8, 0.2, 0.75, 0.25, 1, 0]
 

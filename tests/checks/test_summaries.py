@@ -164,7 +164,7 @@ def test_ks_and_the_ecdf_see_a_shift(tmp_path):
         ({"summaries": ["in_study"]}, "simulation.dropout"),
         ({"summaries": ["below_lloq"]}, "endpoints.dv.lloq"),
         ({"response": "dv / wieght"}, "did you mean 'weight'"),
-        ({"where": "weight > 500"}, "selects no observation of dv (fails where: 4 rows)"),
+        ({"where": "weight > 500"}, "selects no observation of dv (not selected by where: 4 rows)"),
         ({"where": "sex > 1"}, "study.csv:2: column sex holds 'f'"),
         ({"response": 'dv == "high"'}, "not a level of dv"),
         ({"endpoint": "pk"}, "no observations of 'pk'"),
@@ -183,3 +183,9 @@ def test_a_check_s_problems_come_at_once_each_with_its_line(tmp_path):
     for word in ("varianse", "hour", "gendre"):
         number = next(at for at, line in enumerate(lines, 1) if word in line)
         assert any(f"spec.yaml:{number}:" in line and word in line for line in message.splitlines())
+
+
+def test_a_response_need_not_read_dv(tmp_path):
+    columns = {"id": [1, 2], "dv": 1, "wt": [60, 80]}
+    found = cell(run_check(tmp_path, columns, [[1, 1]] * 3, {"response": "wt", "summaries": "mean"}), "mean")
+    assert (found.observed, found.median, found.replicates_used) == (70, 70, 3)
