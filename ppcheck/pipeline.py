@@ -87,13 +87,16 @@ def over_threads(prepared: Prepared, reduce: Reducer, progress: Progress | None 
         yield result
 
 
+def input_files(prepared: Prepared) -> list[Path]:
+    data = prepared.plan.spec.data
+    published = [data.locate(data.observed, "observed")] if data.observed else []
+    return [*prepared.loaded.files, *prepared.plan.study.files, *published, *prepared.source.facts.files]
+
+
 def execute(prepared: Prepared, over_batches: OverBatches = over_threads) -> Run:
     plan, loaded = prepared.plan, prepared.loaded
-    data = plan.spec.data
-    published = [data.locate(data.observed, "observed")] if data.observed else []
-    files = [*loaded.files, *plan.study.files, *published, *prepared.source.facts.files]
     with ThreadPoolExecutor(1) as aside:
-        hashes = aside.submit(_hashes, files)
+        hashes = aside.submit(_hashes, input_files(prepared))
         results = analyse(plan, partial(over_batches, prepared))
     facts = prepared.source.facts
     return Run(loaded.path, plan.spec, plan.study, facts, results, hashes.result(), prepared.frozen_on, prepared.notes)

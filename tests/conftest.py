@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,9 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 ROOT = Path(__file__).parent.parent
+
+# Compiled models are kept apart from the user's own.
+os.environ.setdefault("PPCHECK_CACHE", str(ROOT / ".kernel_cache"))
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 from zlib import crc32
 
 from ppcheck.errors import Place, refusal
@@ -51,16 +52,25 @@ def replace_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def replace_file(file: Path, content: bytes) -> None:
+    with replacing(file) as stream:
+        stream.write(content)
+
+
+@contextmanager
+def replacing(file: Path) -> Iterator[BinaryIO]:
+    """A stream whose content becomes the file once the block is done."""
     with writing(file):
         if file.exists() and not file.is_file():
-            file.write_bytes(content)  # a pipe or a device is written to, never replaced
+            with file.open("wb") as stream:  # a pipe or a device is written to, never replaced
+                yield stream
             return
         target = file.resolve()
         new = _hidden(target, "new")
         target.parent.mkdir(parents=True, exist_ok=True)
         with _turn_in(target.parent):
             try:
-                new.write_bytes(content)
+                with new.open("wb") as stream:
+                    yield stream
                 new.replace(target)
             finally:
                 new.unlink(missing_ok=True)

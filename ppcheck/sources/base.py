@@ -43,6 +43,7 @@ class Source(ABC):
     count: int | None  # B; None where it is known only once the files have been read
     row_count: int
     can_redraw: bool = False
+    keeps_ipred: bool = False  # set by a caller that wants individual predictions, from a source that has them
 
     @abstractmethod
     def replicates(self, start: int, stop: int) -> Batch: ...

@@ -105,10 +105,10 @@ class ModelSource(Source):
         )
 
     def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
-        return self._simulate(start, stop, 0, None, ipred)
+        return self._simulate(start, stop, 0, None, ipred or self.keeps_ipred)
 
     def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
-        return self._simulate(start, stop, attempt, wanted, False)
+        return self._simulate(start, stop, attempt, wanted, self.keeps_ipred)
 
     def typical(self) -> Batch:
         draws = np.zeros((self.simulator.first_slots[-1], BLOCK))

@@ -13,7 +13,7 @@ from ppcheck.sources.eligibility import with_eligibility
 from ppcheck.spec.root import Spec
 
 
-def open_study(spec: Spec, problems: Problems, need_outcomes: bool = True) -> tuple[Study, Source | None]:
+def open_study(spec: Spec, problems: Problems, for_export: bool = False) -> tuple[Study, Source | None]:
     """Adds what is wrong to `problems`. There is no source if it has problems; with no study, this raises."""
     simulation, of_model, source = spec.simulation, Problems(), None
     model = build_model(simulation.model, of_model) if simulation.model else None
@@ -22,15 +22,16 @@ def open_study(spec: Spec, problems: Problems, need_outcomes: bool = True) -> tu
         from ppcheck.nonmem.run import read_run
         from ppcheck.sources.nonmem import open_nonmem
 
-        run = read_run(spec, problems, need_outcomes=need_outcomes)
+        run = read_run(spec, problems, need_outcomes=not for_export)
         study = run.study
     else:
         table = cohort_table(spec.data, cohort_endpoints(spec)) if spec.data.cohorts else None
-        study = load_study(spec, problems, need_outcomes=need_outcomes, table=table)
+        study = load_study(spec, problems, need_outcomes=not for_export, table=table)
     study = apply_baseline(spec, study, problems)
     if not of_model.found:
         with problems.gather():
             plain = open_nonmem(run, spec, study) if simulation.nonmem else _open(spec, study, model)
+            plain.keeps_ipred = for_export
             source = with_eligibility(with_dropout(plain, spec, study), spec, study)
     return study, source
 
