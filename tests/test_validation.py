@@ -176,3 +176,18 @@ def test_freeze_then_validate_from_the_command_line(tmp_path):
         assert "exploratory" in output.lower()
     changed = call("run", text.replace("seed: 1", "seed: 2"), *out)
     assert (changed.exit_code, "simulation.seed changed from 1 to 2" in changed.output) == (2, True)
+
+
+def test_a_published_survival_curve(tmp_path):
+    spec = {
+        "data": {"cohorts": [{"n": 40}], "observed": "paper.csv"},
+        "endpoints": {"pfs": {"type": "event", "follow_up": 12}},
+        "simulation": population(8000),
+        "checks": {"c": {"bins": {"at": [6]}}},
+    }
+    times = stats.expon(scale=10).ppf((np.arange(1000) + 0.5) / 1000)
+    vpop = {"id": range(1000), "time": times.clip(max=12), "dv": (times < 12) * 1}
+    paper = {"check": ["c"], "summary": "survival", "x": 6, "observed": 0.3}
+    [cell] = cells(write(tmp_path, spec, vpop=vpop, paper=paper)).itertuples()
+    assert [cell.lower, cell.upper] == pytest.approx(stats.binom(40, np.exp(-0.6)).ppf([0.05, 0.95]) / 40)
+    assert (cell.observed, cell.position) == (0.3, "below")

@@ -1,6 +1,6 @@
 """The design of a trial that is known only by the sizes of its groups."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,24 +9,25 @@ from ppcheck import limits
 from ppcheck.data.table import Table
 from ppcheck.errors import refusal
 from ppcheck.spec.cohorts import Cohort
-from ppcheck.spec.data import Data
+from ppcheck.spec.data import Data, Endpoint
 from ppcheck.spec.root import Spec
 
 Record = dict[str, Any]
 
 
-def cohort_endpoints(spec: Spec) -> list[str]:
+def cohort_endpoints(spec: Spec) -> dict[str, Endpoint]:
     """What the cohorts are observed for: the endpoints that the spec names, or else those of its model."""
     names = [*spec.endpoints, *(check.endpoint for check in spec.checks.values() if check.endpoint)]
     if not names and spec.simulation.model:
         names = list(spec.simulation.model.endpoints)
-    return list({name.casefold(): name for name in names}.values())
+    distinct = {name.casefold(): name for name in reversed(names)}.values()
+    return {name: spec.endpoints.get(name, Endpoint()) for name in names if name in distinct}
 
 
-def cohort_table(data: Data, endpoints: Sequence[str] = ()) -> Table:
+def cohort_table(data: Data, endpoints: Mapping[str, Endpoint]) -> Table:
     """A record for each subject, visit and endpoint, and one for each dose. There is no dv column."""
     cohorts = data.cohorts or ()
-    schedules = [_schedule(cohort, data.times, endpoints) for cohort in cohorts]
+    schedules = [_schedule(cohort, _visits(data.times, endpoints)) for cohort in cohorts]
     if sum(cohort.n * len(it) for cohort, it in zip(cohorts, schedules, strict=True)) > limits.RECORDS:
         cause = f"the cohorts have over {limits.RECORDS:,} records"
         raise refusal(data.place("cohorts"), cause, "check each n, or list fewer times")
@@ -43,9 +44,16 @@ def cohort_table(data: Data, endpoints: Sequence[str] = ()) -> Table:
     return once.take(picked).with_column("id", np.repeat(np.arange(1.0, sum(sizes) + 1), np.repeat(lengths, sizes)))
 
 
-def _schedule(cohort: Cohort, times: Sequence[float] | None, endpoints: Sequence[str]) -> list[Record]:
+def _visits(times: Sequence[float] | None, endpoints: Mapping[str, Endpoint]) -> list[Record]:
+    """An event has no visits: one record enrols the subject, who is then followed to follow_up."""
+    events = [name for name, endpoint in endpoints.items() if endpoint.type == "event"]
+    measured = [name for name in endpoints or (None,) if name not in events]
+    visits = [(time, name) for time in times or (0 if events else None,) for name in measured]
+    return [{"time": time, "evid": 0, "dvid": name} for time, name in visits + [(0, name) for name in events]]
+
+
+def _schedule(cohort: Cohort, visits: list[Record]) -> list[Record]:
     """One subject's records. A visit at the time of a dose comes before it."""
-    visits = [{"time": time, "evid": 0, "dvid": name} for time in times or (None,) for name in endpoints or (None,)]
     doses = [{"evid": 1, **dose.model_dump()} for dose in cohort.doses]
     records: list[Record] = [{**record, **(cohort.model_extra or {})} for record in visits + doses]
     return sorted(records, key=lambda record: record["time"] or 0)

@@ -20,6 +20,7 @@ from ppcheck.spec.check import Check, Stratifier
 from ppcheck.spec.root import Spec
 from ppcheck.spec.virtual_patients import VirtualPatients
 
+FEW_LEVELS = 12
 Sorter = Callable[[Table], np.ndarray]
 
 
@@ -104,12 +105,12 @@ def own_covariates(spec: Spec, population: Population, matching: Matching, share
 
 
 def unmatched_notes(population: Population, rules: dict[str, Groups], shared: set[str]) -> list[str]:
-    """Text columns are likely to be arms or subgroups."""
+    """Columns with few values are likely to be arms or subgroups."""
     patients = population.first_rows
     mixed = [
         patients.find(name) or name
         for name in sorted(shared - set(rules))
-        if not patients.is_numeric(name) and len(np.unique(patients.text(name))) > 1
+        if 1 < len(np.unique(patients.columns[patients.find(name) or name])) <= FEW_LEVELS
     ]
     return [
         f"{name} is not in match, so replicates have the population's mix of it, not the trial's." for name in mixed

@@ -104,6 +104,9 @@ def _layout(
         (Endpoint(), None) if error else (study.endpoints[need.endpoint], study.levels.get(need.endpoint))
     )
     table = population.table if len(rows) == len(population.table) else population.table.take(rows)
+    if endpoint.type == "categorical" and not levels:
+        fix = f"list them, lowest first, under endpoints.{need.endpoint}.levels"
+        table.refuse_any(table.convert("dv")[1], "dv", f"the levels of {need.endpoint} are words, such as {{}}", fix)
     values = outcome_values(table, need.endpoint, endpoint, levels)
     if endpoint.type == "categorical" and not endpoint.levels:
         fix = "if it is a probability, write error: bernoulli(dv); or else list the endpoint's levels"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ppcheck.data.baseline import is_baseline
-from ppcheck.data.grouping import NO_GROUP, groups_of
+from ppcheck.data.grouping import NO_GROUP, Groups, groups_of
 from ppcheck.data.roles import DEFAULTS
 from ppcheck.data.table import Table, distinct_cells, number_text
 from ppcheck.errors import Problems, refusal
@@ -77,12 +77,14 @@ def gather_population(table: Table, described: VirtualPatients, data: Data, matc
             if column:
                 table.require(column, place)
     problems.raise_if_any()
+    ensemble = _ensemble(table, described)  # first, so that no member can vanish unnoticed
     table, notes = _eligible(table, described, data, matching)
     group = matching.assign(table)
     if (unmatched := group == NO_GROUP).any():
         notes.append(f"{unmatched.sum():,} of {len(table):,} population rows match no subject and are never drawn.")
         table, group = table.take(~unmatched), group[~unmatched]
-    member, members = _members(table, described)
+    member = ensemble.assign(table) if ensemble else np.zeros(len(table), int)
+    members = tuple(f"{ensemble.by}={label}" for label in ensemble.labels) if ensemble else ("",)
     patient = _patients(table)
     key = (member * len(matching.codes) + group) * (patient.max(initial=0) + 1) + patient
     _, first, trajectory = np.unique(key, return_index=True, return_inverse=True)
@@ -121,14 +123,13 @@ def _require_separable(term: Node, lacking: list[str], data: Data, matching: Mat
             )
 
 
-def _members(table: Table, described: VirtualPatients) -> tuple[np.ndarray, tuple[str, ...]]:
-    if described.ensemble is None or not len(table):
-        return np.zeros(len(table), int), ("",)
-    rule = groups_of(Stratifier(by=described.ensemble), table, np.arange(len(table)))
-    member = rule.assign(table)
-    if (member == NO_GROUP).any():
-        raise refusal(table.place(int(member.argmin())), f"this row has no {rule.by}", "fill it in")
-    return member, tuple(f"{rule.by}={label}" for label in rule.labels)
+def _ensemble(table: Table, described: VirtualPatients) -> Groups | None:
+    if described.ensemble is None:
+        return None
+    members = Stratifier(by=described.ensemble).written_at(described.place("ensemble"))
+    rule = groups_of(members, table, np.arange(len(table)))
+    table.refuse_any(rule.assign(table) == NO_GROUP, rule.by, f"this row has no {rule.by}", "fill it in")
+    return rule
 
 
 def _patients(table: Table) -> np.ndarray:

@@ -47,5 +47,5 @@ def _note(pool: Pool, ratio: float, member: str) -> str:
     if ratio < ROUNDING:
         return f"Effective size {_size(pool, member)}: fewer than the subjects, so no criterion can pass."
     if ratio < AMPLE * ROUNDING:
-        return f"Effective size {_size(pool, member)}: under {AMPLE} a subject, so tails rest on few patients."
+        return f"Effective size {_size(pool, member)} is small: under {AMPLE} a subject, so tails rest on few patients."
     return f"Effective size {_size(pool, member)}."

@@ -110,6 +110,7 @@ def check(**keys):
         ({"arm": list("aaaccc")}, {}, "no virtual patient for arm=b"),
         ({"arm": list("cccddd")}, {}, r"(?s)no virtual patient for arm=a.*no virtual patient for arm=b"),
         ({"fit": list("xyxxxx")}, {"ensemble": "fit"}, r"no virtual patient for arm=b \(2 in the study\) in fit=y"),
+        ({"fit": list("xxyxxy")}, {"ensemble": "fit", "spec": {"data": {"where": "age < 65"}}}, "in fit=y"),
         ({}, {"match": []}, "virtual patient 1 has a second value.*differ in arm"),
         ({}, {"weight": "W8"}, "no column 'W8'"),
         ({}, {"error": None}, "there is no default"),
