@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ppcheck.checks.bins import Binning
-from ppcheck.checks.check_plan import CheckPlan, Spot
+from ppcheck.checks.check_plan import CheckPlan
 from ppcheck.checks.intervals import ROUNDING, compare
 from ppcheck.checks.layout import divide
 from ppcheck.checks.levels import require_few_levels
@@ -17,6 +17,7 @@ from ppcheck.checks.responses import Responses, blanked
 from ppcheck.checks.results import Cell, Stratum
 from ppcheck.checks.sizes import Sizes, cell_sizes
 from ppcheck.checks.statistics import by_cell
+from ppcheck.checks.strata import Panel
 from ppcheck.checks.summaries import Measure
 from ppcheck.data.table import number_text
 
@@ -87,7 +88,7 @@ def slots_of(plan: CheckPlan) -> Slots:
         spot = plan.spots[panel.key]
         binning = Binning.at(plan.survival.table) if plan.survival else spot.binning
         cells = (spot.cells, NONE if panel.versus is None else plan.spots[panel.versus].cells)
-        parts.append(np.broadcast_arrays(index, *cells, binning.low, binning.high, _x(plan, spot, binning, positions)))
+        parts.append(np.broadcast_arrays(index, *cells, binning.low, binning.high, _x(plan, panel, binning, positions)))
         labels += binning.labels
     panels, own, versus, low, high, x = (np.concatenate(column) for column in zip(*parts, strict=True))
     return Slots(plan, panels, own, versus, labels, low, high, x)
@@ -96,18 +97,20 @@ def slots_of(plan: CheckPlan) -> Slots:
 def _positions(partition: Partition) -> np.ndarray:
     """Each cell's median position: of its observations, or failing those of its planned visits."""
     design = partition.design
-    if design.bins is None or (partition.by and not design.bins.per_stratum):
+    if design.bins is None:
         return np.full(partition.size, np.nan)
     both = np.stack([blanked(design.position, ~design.selection.seen), design.position])
     seen, planned = by_cell(partition.rows.layout, both, None, (), (0.5,))[..., 0]
     return np.where(np.isnan(seen), planned, seen)
 
 
-def _x(plan: CheckPlan, spot: Spot, binning: Binning, positions: Mapping[tuple[int, ...], np.ndarray]) -> np.ndarray:
-    bins = plan.design.bins
+def _x(plan: CheckPlan, panel: Panel, binning: Binning, positions: Mapping[tuple[int, ...], np.ndarray]) -> np.ndarray:
+    bins, spot = plan.design.bins, plan.spots[panel.key]
     if bins is None:
         return binning.low
-    x = positions[spot.layer.partition.by][spot.own_cells] if bins.per_stratum else positions[()]
+    x = positions[spot.layer.partition.by][spot.own_cells]
+    if not bins.per_stratum:  # a contrast, and a bin that the stratum leaves empty, stand where the pooled bin does
+        x = np.where(np.isnan(x) | (panel.versus is not None), positions[()], x)
     return x if plan.check.plot.x else np.where(binning.low == binning.high, binning.low, x)
 
 

@@ -44,6 +44,16 @@ def test_example_specs(name, stratum, statistic, observed, interval, position):
     assert (row["lower"], row["upper"]) == pytest.approx(interval, abs=3 * 0.02 * np.ptp(interval))
 
 
+def test_the_markov_example_follows_its_transition_probabilities():
+    eta = 0.7 * stats.norm.ppf((np.arange(400) + 0.5) / 400)
+    shares = np.tile([0.0, 0, 1, 0], (400, 1))
+    for time in (0, 1, 2, 4, 8):
+        score = eta[:, None, None] + 0.9 * np.arange(4)[:, None] - 2 * (1 - np.exp(-time / 2))
+        shares = np.einsum("sa,sab->sb", shares, -np.diff(expit(score + np.array([1, -1, -3])), prepend=1, append=0))
+    found = summary(SPECS / "ordinal.yaml").query("stratum == 'arm=active' and x == 8")
+    assert list(found["median"]) == pytest.approx(shares.mean(axis=0), abs=1 / 60)
+
+
 def test_proportions_are_tidyvpc_s(tmp_path, reference):
     folder = reference / "categorical"
     found = summary_of(

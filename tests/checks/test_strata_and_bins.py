@@ -66,6 +66,13 @@ def test_bins_by_nominal_time_are_drawn_at_actual_time(tmp_path):
     assert (result.x_name, result.points.x.tolist()) == ("time", columns["time"])
 
 
+def test_a_bin_stands_at_its_stratum_s_median(tmp_path):
+    result = means(
+        tmp_path, {"time": [1, 3, 8], "study": [1, 2, 2]}, {"strata": "study", "bins": {"edges": [0, 5, 10]}}
+    )
+    assert [it.x for it in result.cells] == [2, 8, 1, 8, 3, 8]
+
+
 def test_bins_fitted_to_each_stratum(tmp_path):
     columns = {"time": [1, 2, 3, 4, 10, 20, 30, 40], "study": [1] * 4 + [2] * 4, "dv": np.arange(8)}
     result = means(tmp_path, columns, {"strata": "study", "bins": {"count": 2, "per_stratum": True}})
