@@ -7,3 +7,4 @@ from ppcheck.spec.data import TableFiles
 
 class SimulatedTable(TableFiles):
     conditional_on_baseline: bool = Field(False, description="The simulations took the observed baseline as given.")
+    has_dropout: bool = Field(False, description="An empty outcome means that the simulated subject had left.")

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from ppcheck.data import text_table
-from tests.data.specs import gathered, nonmem_table, refused, table_source, write
+from ppcheck.sources.table import open_table
+from tests.data.specs import gathered, load, nonmem_table, refused, table_source, write
 
 STUDY = "id,time,amt,dv / 1,0,10,. / 1,0.333333,0,5 / 1,2,0,6 / 2,0,10,. / 2,1,0,7"
 DESIGN = [(1, 0, 1), (1, 1 / 3, 0), (1, 2, 0), (2, 0, 1), (2, 1, 0)]
@@ -164,6 +165,16 @@ def test_simulations_that_stop_at_the_observed_events_are_refused(tmp_path):
     observed, simulated = ("id,time,dv / " + " / ".join(f"{id},{id},{dv}" for id in range(1, 7)) for dv in (1, 0))
     with refused("only until their observed event"):
         table_source(tmp_path, observed, simulated, endpoints={"dv": {"type": "event", "follow_up": 50}})
+
+
+def test_empty_outcomes_are_dropout_only_if_the_spec_says_so(tmp_path):
+    rows, simulated = "id,time,dv / 1,0,5", "id,time,dv / 1,0,1 / 1,4,. / 1,0,2 / 1,4,3"
+    with refused("needs its planned visits"):
+        table_source(tmp_path, rows, simulated, {"has_dropout": True})
+    simulation = {"table": {"path": "sim.csv", "has_dropout": True}, "dropout": {"probability": 0, "visits": [0, 4]}}
+    assert gathered(open_table(*load(tmp_path, simulation=simulation)), "present").tolist() == [[1, 0], [1, 1]]
+    with refused("sim.csv:3: the outcome is missing"):
+        open_table(*load(tmp_path, simulation=simulation | {"table": "sim.csv"}))
 
 
 def test_ten_times_the_replicates_take_the_same_memory(tmp_path, monkeypatch):

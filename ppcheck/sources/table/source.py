@@ -8,7 +8,7 @@ import numpy as np
 
 from ppcheck import limits
 from ppcheck.data.batch import Batch
-from ppcheck.data.outcomes import outcome_values
+from ppcheck.data.outcomes import has_value, outcome_values
 from ppcheck.data.read import paths_of
 from ppcheck.data.roles import is_observation
 from ppcheck.data.simulated import ROLES, SimulatedFiles
@@ -85,7 +85,8 @@ class TableSource(Source):
             dv[count - 1] = values
             if self.study.events:
                 time[count - 1] = times
-        return Batch(dv[:count], self.present[None], first, time[:count] if self.study.events else None)
+        present = ~np.isnan(dv[:count]) if self.files.options.has_dropout else self.present[None]
+        return Batch(dv[:count], present, first, time[:count] if self.study.events else None)
 
     def _all_outcomes(self) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         pairing = _Pairing(self.design)
@@ -129,8 +130,19 @@ class TableSource(Source):
                 dv[own], time[own] = event_outcomes(replicate, study, name)
             else:
                 rows = replicate.only("dv").take(partner[own[self.paired]])
-                dv[own] = outcome_values(rows, name, endpoint, study.levels.get(name))
+                given = self._given(rows, name)
+                dv[np.flatnonzero(own)[given]] = outcome_values(
+                    rows.take(given), name, endpoint, study.levels.get(name)
+                )
         return dv, time
+
+    def _given(self, rows: Table, name: str) -> np.ndarray | slice:
+        """A missing outcome is a failed simulation, unless the spec says that it is dropout."""
+        given = has_value(rows, {name: self.study.endpoints[name]})
+        if not self.files.options.has_dropout:
+            fix = "simulate it again; if the subject had left, add has_dropout: true under simulation.table"
+            rows.refuse_any(~given, "dv", "the outcome is missing or NaN", fix)
+        return slice(None) if given.all() else given
 
     def _predictions(self, paired: Table) -> np.ndarray | None:
         """The study's PRED, except on censored rows, where it may be a likelihood; else the first replicate's."""
@@ -178,4 +190,8 @@ def _as_it_is(batch: Batch) -> Batch:
 def open_table(spec: Spec, study: Study) -> Source:
     """Verifies the first replicate now, and each of the others as it is read."""
     assert spec.simulation.table is not None
+    if spec.simulation.table.has_dropout and not spec.simulation.dropout:
+        cause = "with dropout in the table, the study needs its planned visits"
+        fix = "add simulation.dropout: {probability: 0, visits: [...]}"
+        raise refusal(spec.simulation.table.place("has_dropout"), cause, fix)
     return TableSource(spec, SimulatedFiles.open(spec.simulation.table, spec.data.columns), study)
