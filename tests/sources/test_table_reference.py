@@ -32,10 +32,10 @@ def vpc(reference, folder, check, **sections):
 
 
 def beside(ours, theirs, strata=()):
-    """Each of their cells with ours, found by stratum, summary and the rank of the bin's median time."""
+    """Each of their cells with ours, found by stratum, summary and the bin's median time."""
     keys = {f"by_{name}": name for name in strata}
     ours = ours[(ours.stratum != "pooled") == bool(strata)].rename(columns=keys)
-    ours, theirs = (table.assign(x=table.groupby([*strata, "summary"]).x.rank()) for table in (ours, theirs))
+    ours, theirs = (table.assign(x=table.x.round(9)) for table in (ours, theirs))
     both = theirs.merge(ours, on=[*strata, "summary", "x"], suffixes=("_theirs", ""))
     assert len(both) == len(theirs)
     return both[FIGURES].to_numpy(), both[[f"{name}_theirs" for name in FIGURES]].to_numpy()
