@@ -15,6 +15,7 @@ from ppcheck.nonmem.design import Design
 
 LIKELY_MARKERS = re.compile("^DV |BLQ|BQL|LOQ|CENS")
 MOST_TRIALS = 20
+UNCENSORED = 1e30  # stands for DV in a study that has no outcomes yet
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ def quantified_marker(flag: Node, design: Design, records: np.ndarray, spared: s
     markers = [it for it in walk([flag]) if it.op == "column" and it.value not in spared]
     for marker in sorted(markers, key=lambda it: not LIKELY_MARKERS.search(it.value)):
         values = design.values(marker).copy()
-        for trial in [*_trials(values[quantified]), np.nan]:
+        for trial in [*_trials(values[quantified]), UNCENSORED, np.nan]:
             stand_in = design.derive(f"{marker.value} if quantified", values, [marker])
             censored = records & (design.values(substitute([flag], {marker: stand_in})[0]) != 0)
             if not censored.any():

@@ -74,6 +74,7 @@ class Outcomes:
     def _continuous_branch(self, endpoint: str, y: Node, flag: Node, records: np.ndarray) -> Node:
         design, scope, declared = self.design, self.equations.scope, self.study.endpoints[endpoint]
         censored = records & (design.values(flag) != 0)
+        censored[self.study.rows] &= self.study.observed.present[0]  # a visit without a value is not below the limit
         found = list(tails(substitute([y], {scope.outcome(): scope.written_outcome()})[0], design, censored))
         flags = np.zeros(len(records), np.int8)
         for tail in found:

@@ -101,3 +101,15 @@ def test_exit_stops_a_simulation(folder):
     source = folder.source(folder.pred_stream("IF (ETA(1) > 1) EXIT 1 100\nY = ETA(1) + EPS(1)"), "1,0,1,1\n")
     with pytest.raises(SimulationError):
         source.replicates(0, 64)
+
+
+def test_a_design_without_outcomes_takes_the_continuous_branch(folder):
+    source = folder.source(folder.pred_stream(BY_FLAG.replace("X == 0", "DV >= 3")), "1,1,.,0\n1,2,.,0\n")
+    assert source.typical().ipred.tolist() == [[2, 4]]
+    assert source.study.observed.censored is None
+
+
+def test_a_missed_visit_does_not_inherit_censoring(folder):
+    dropout = {"dropout": {"probability": 0.1, "visits": [1, 2]}}
+    study = folder.run(folder.pred_stream(BY_FLAG), "1,1,.,1\n2,1,4,0\n2,2,4,0\n", simulation=dropout).study
+    assert study.observed.censored.tolist() == [[1, 0, 0, 0]]
