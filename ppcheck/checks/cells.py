@@ -67,8 +67,10 @@ class Slots:
 
     def sides(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """[data set, slot] twice, from a summary in Reduced: the slot's own value and, for a contrast, the other."""
-        at = (np.searchsorted(self.plan.survival.curve, self.low),) if self.plan.survival else ()
-        return values[:, self.cell, *at], values[:, self.versus, *at]
+        if self.plan.survival is None:
+            return values[:, self.cell], values[:, self.versus]
+        at = np.searchsorted(self.plan.survival.curve, self.low)
+        return values[:, self.cell, at], values[:, self.versus, at]
 
     def combine(self, how: np.ufunc, by_cell: np.ndarray) -> np.ndarray:
         return np.where(self.is_contrast, how(by_cell[self.cell], by_cell[self.versus]), by_cell[self.cell])
@@ -100,8 +102,8 @@ def _positions(partition: Partition) -> np.ndarray:
     if design.bins is None:
         return np.full(partition.size, np.nan)
     both = np.stack([blanked(design.position, ~design.selection.seen), design.position])
-    seen, planned = by_cell(partition.rows.layout, both, None, (), (0.5,))[..., 0]
-    return np.where(np.isnan(seen), planned, seen)
+    medians = by_cell(partition.rows.layout, both, None, (), (0.5,))[..., 0]
+    return np.where(np.isnan(medians[0]), medians[1], medians[0])
 
 
 def _x(plan: CheckPlan, panel: Panel, binning: Binning, positions: Mapping[tuple[int, ...], np.ndarray]) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A check's result, from the summaries of the observed data and of any replicates."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -53,7 +54,7 @@ def describe(
         strata=strata,
         summaries={line.name: line.measure.kind for line in lines},
         cells=cells,
-        x_name="time" if plan.survival else design.bins and (plan.check.plot.x or design.bins.by),
+        x_name="time" if plan.survival else (plan.check.plot.x or design.bins.by) if design.bins else None,
         baseline_mode=plan.rule.declared.mode if plan.rule and uses_baseline else None,
         exploratory=plan.check.exploratory,
         limits=drawn_limits(plan),
@@ -82,7 +83,7 @@ def _strata(plan: CheckPlan, observed: Responses, reduced: Reduced) -> Iterator[
         if panel.versus is None:
             varies = spot.layer.level is not None and len(reduced.sizes) > 1
             simulated = (float(ranges[0, spot.index]), float(ranges[2, spot.index])) if varies else None
-            kind = "pooled" if key == strata.pooled else "stratum"
+            kind: Literal["pooled", "stratum"] = "pooled" if key == strata.pooled else "stratum"
             yield Stratum(strata.label(key), kind, strata.levels(key), strata.definition(key), *size, simulated), False
             continue
         other = plan.spots[panel.versus]

@@ -18,10 +18,11 @@ class Block:
     columns: np.ndarray  # [cell, slot]
     padding: tuple[np.ndarray, ...]  # the (cell, slot) indices that hold nothing
 
-    def gather(self, values: np.ndarray) -> np.ndarray:
-        """A fresh array [replicate, cell, slot], NaN in the padding."""
-        gathered = values.take(self.columns, axis=-1, mode="clip").astype(float, copy=False)
-        gathered[(..., *self.padding)] = np.nan
+    def gather(self, values: np.ndarray, fill: float = np.nan) -> np.ndarray:
+        """A fresh array [replicate, cell, slot], with `fill` in the padding."""
+        gathered = values.take(self.columns, axis=1, mode="clip")
+        cells, slots = self.padding
+        gathered[:, cells, slots] = fill
         return gathered
 
 

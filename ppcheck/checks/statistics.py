@@ -65,8 +65,7 @@ def share(layout: Layout, is_so: np.ndarray, counted: np.ndarray, weights: Weigh
     """[replicate, cell]: among the columns that are counted, the share of which something is so."""
 
     def compute(block: Block) -> np.ndarray:
-        among = counted.take(block.columns, axis=-1)
-        among[(..., *block.padding)] = False
+        among = block.gather(counted, False)
         pair = (among & is_so.take(block.columns, axis=-1), among)
         return divide(*((it if weights is None else it * weights[block.columns]).sum(-1, keepdims=True) for it in pair))
 

@@ -1,6 +1,6 @@
 """Each subject's baseline, in the study and in its replicates, and eligibility by it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -182,7 +182,7 @@ def _endpoints_of(checks: Iterable[Check], study: Study) -> list[str]:
     return [name for name in study.endpoints if level_key(name) in named]
 
 
-def column_of(rule: BaselineRule, rules: dict[str, BaselineRule]) -> str:
+def column_of(rule: BaselineRule, rules: Mapping[str, BaselineRule]) -> str:
     """The name by which a source reads a conditional baseline."""
     is_alone = len({it.declared.column or it.endpoint for it in rules.values() if not it.is_joint}) == 1
     return BASELINE if is_alone else f"{BASELINE}_{rule.endpoint}"
