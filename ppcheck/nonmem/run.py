@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ppcheck.data.cohorts import cohort_table
+from ppcheck.data.cohorts import cohort_endpoints, cohort_table
 from ppcheck.data.load import load_study
 from ppcheck.data.study import Study
 from ppcheck.errors import Problems, refusal
@@ -99,7 +99,7 @@ def _read_study(
     spec: Spec, written: NonmemRun, program: Program, problems: Problems, need_outcomes: bool
 ) -> tuple[Dataset | None, Study]:
     if _has_own_study(spec, written, program):
-        table = cohort_table(spec.data) if spec.data.cohorts else None
+        table = cohort_table(spec.data, cohort_endpoints(spec)) if spec.data.cohorts else None
         study = load_study(spec, problems, need_outcomes=need_outcomes, table=table)
         note = "The study is the spec's own: its columns are matched to $INPUT by name, and $DATA is not applied."
         return None, replace(study, notes=(*study.notes, note))
