@@ -13,6 +13,7 @@ from ppcheck.report.text import printable_lines
 from ppcheck.version import __version__
 
 TEMPLATES = Path(__file__).with_name("templates")
+SHORT = 20  # characters
 
 
 @dataclass(frozen=True)
@@ -26,8 +27,10 @@ class Grid:
     links: Sequence[str] = ()  # by row: where its first cell leads
 
     @property
-    def is_numeric(self) -> list[bool]:
-        return [heading in self.numeric for heading in self.headings]
+    def classes(self) -> list[str]:
+        """By column: numbers are set to the right, and short text is kept on one line."""
+        short = [max(map(len, column)) <= SHORT for column in zip(*self.rows, strict=True)]
+        return ["n" if name in self.numeric else "s" * it for name, it in zip(self.headings, short, strict=True)]
 
 
 @cache

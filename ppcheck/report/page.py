@@ -1,8 +1,9 @@
 """report.html: a whole run on one page that needs no other file."""
 
-import json
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+
+import yaml
 
 from ppcheck.checks.results import Cell, CheckResult, Results
 from ppcheck.report import wording
@@ -44,7 +45,7 @@ def page_bytes(run: Run, pictures: Sequence[Picture]) -> bytes:
         remarks=[*map(wording.left_out, run.study.left_out), *run.notes],
         facts=_facts(run),
         inputs=Grid(["File", "SHA-256"], list(run.input_hashes.items())),
-        spec=json.dumps(resolved_spec(run), indent=2, ensure_ascii=False),
+        spec=yaml.safe_dump(resolved_spec(run), sort_keys=False, default_flow_style=None, allow_unicode=True),
     )
     # The images are most of the page and need no escaping, so they go in last. Users' text cannot hold a raw "<".
     images = [picture.files["png"] for picture in pictures]

@@ -26,7 +26,8 @@ BASELINE_MODES = {
 
 def variation(source: SourceFacts) -> str:
     included = f"Variation included: {listed(source.variation) or 'none'}"
-    return included + ("; conditional on the parameter estimates." if source.fixed_estimates else ".")
+    given = "population" if source.kind == "virtual_patients" else "parameter estimates"
+    return included + (f"; conditional on the {given}." if source.fixed_estimates else ".")
 
 
 def frozen(date: str | None) -> str:

@@ -43,6 +43,7 @@ def check(name="conc", levels=("sex=female", "sex=male"), summaries=QUANTILES, e
     )
     bins = list(itertools.pairwise(edges)) or [(nan, nan)]
     cells = tuple(cell(name, it.label, summary, *bin) for it in strata for bin in bins for summary in summaries)
+    cells = tuple(replace(it, n_subjects=strata[0].n_subjects) if it.stratum == "pooled" else it for it in cells)
     written = Check.model_validate(({"bins": {"edges": edges}} if edges else {}) | options)
     endpoint = Endpoint(label="Concentration", unit="mg/L")
     x_name = "time" if edges else None

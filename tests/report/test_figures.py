@@ -206,6 +206,12 @@ def test_a_single_visit_has_boxes_beside_the_data_and_a_forest_for_rates_and_con
     assert [Rule("x", 0, styles.REFERENCE) in it.panels[0].marks for it in contrasts] == [True, True]
 
 
+def test_a_forest_gives_a_rates_own_denominator():
+    result = check(edges=(), summaries={"mean": "statistic", "cured": "rate"})
+    mean, rate = chart_of(changed(result, {"summary": "cured", "stratum": "sex=male"}, n_subjects=31)).panels
+    assert [" ".join(it.y.categories[2].split()) for it in (mean, rate)] == ["sex=male (n = 20)", "sex=male (n = 31)"]
+
+
 def test_a_histogram_covers_its_last_bar_and_an_ecdf_spans_zero_to_one():
     result = with_curves(with_curves(check(edges=(), views=["ecdf", "histogram"]), "ecdf"), "histogram")
     bars = mark(chart_of(result, "histogram").panels[0], "90%")
@@ -263,6 +269,15 @@ def test_the_caption_and_axes_let_the_figure_stand_alone():
     assert chart.panels[0].y.label == "Concentration (mg/L), prediction-corrected, change from baseline"
     assert chart.panels[1].subtitle == "20 subjects (simulated 14 to 26), 80 observations"
     assert "Made-up study" in chart.origin
+
+
+@pytest.mark.parametrize("small", [True, False])
+def test_the_caption_warns_of_a_small_virtual_population(small):
+    run = made_up.run()
+    source = replace(run.source, kind="virtual_patients", details={"effective_sizes": [{"small": small}]})
+    (chart,) = charts_of(replace(run, source=source), run.results.checks[0])
+    assert ("population is small" in chart.caption) == small
+    assert "conditional on the population" in chart.caption
 
 
 def test_every_view_of_an_exploratory_check_says_so():

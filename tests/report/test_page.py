@@ -27,9 +27,9 @@ PROBE = """<script>addEventListener("load", () => {
   const seen = { ran: Boolean(window.ran), title: document.querySelector("h1").textContent };
   seen.widths = all("img").map((it) => it.naturalWidth);
   seen.fetched = performance.getEntriesByType("resource").length;
-  heading.querySelector("button").click();
+  heading.click();
   seen.ascending = column();
-  heading.querySelector("button").click();
+  heading.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
   seen.descending = column();
   seen.folded = all("details:not([open])").length;
   dispatchEvent(new Event("beforeprint"));

@@ -13,6 +13,9 @@ from ppcheck.report.text import percent, sentence
 from ppcheck.words import counted
 
 ROW_VIEWS = ("residuals", "individuals")
+SMALL_POPULATION = (
+    "The virtual population is small for this trial (effective size under 10 a subject), so tails rest on few patients."
+)
 READINGS = {
     "": "Shaded: {interval} of each summary, from {replicates} of the study. Coloured line: the median of the "
     "replicates' own summaries, not a summary of all replicates pooled.",
@@ -34,6 +37,7 @@ def caption(run: Run, subject: Subject, view: str) -> str:
         wording.EXPLORATORY * result.exploratory,
         *_reading(run, subject, view),
         wording.variation(run.source),
+        SMALL_POPULATION * any(group["small"] for group in run.source.details.get("effective_sizes", ())),
         wording.BASELINE_MODES.get(result.baseline_mode or "", ""),
         sentence(f"Rows where {result.check.where}") if result.check.where else "",
         *(_single_rows if view in ROW_VIEWS else _treatment)(subject, view),

@@ -1,6 +1,7 @@
 """Forest plots: single cells as rows, each an interval with the observed value on it and the figures beside it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from math import floor, isnan, log10
 
@@ -28,18 +29,12 @@ def _by_summary(subject: Subject, strata: Sequence[Stratum], names: Sequence[str
     axes = {name: _axis(subject, name, is_contrast) for name in names}
     for start in range(0, len(strata), MOST_ROWS):
         shown = strata[start : start + MOST_ROWS]
-        y = Axis(categories=tuple(_row_name(subject, it) for it in shown))
-        panels = [
-            _panel(
-                subject,
-                [subject.cells(it, name) for it in shown],
-                axes[name],
-                y,
-                is_contrast,
-                title=labels.summary_title(subject.result, name),
-            )
-            for name in names
-        ]
+        sized = {name: tuple(_row_name(subject, _sized(subject, it, [name])) for it in shown) for name in names}
+        shared = {categories: Axis(categories=categories) for categories in sized.values()}
+        panels = []
+        for name in names:
+            rows, title = [subject.cells(it, name) for it in shown], labels.summary_title(subject.result, name)
+            panels.append(_panel(subject, rows, axes[name], shared[sized[name]], is_contrast, title))
         # Two abreast need more than a page's width, which is worth it only if one column would be very long.
         yield Section(panels, "Contrasts" * is_contrast, columns=2 if len(names) * (len(shown) + 4) > 60 else 1)
 
@@ -48,13 +43,23 @@ def _by_scale(subject: Subject, stratum: Stratum, names: Sequence[str]) -> Itera
     """For a lone stratum: a panel a scale, a row a summary."""
     is_contrast = stratum.kind == "contrast"
     heading = f"Contrast: {stratum.label}" if is_contrast else labels.stratum_title(subject.result, stratum)
-    heading += f" ({wording.size(stratum)})"
+    said = ""
     for _, found in groupby(names, lambda name: labels.summary_label(subject.result, name)):
         alike = list(found)
         y = Axis(categories=tuple(labels.summary_title(subject.result, name) for name in alike))
-        rows = [subject.cells(stratum, name) for name in alike]
-        yield Section([_panel(subject, rows, _axis(subject, alike[0], is_contrast), y, is_contrast)], heading)
-        heading = ""
+        panel = _panel(
+            subject, [subject.cells(stratum, it) for it in alike], _axis(subject, alike[0], is_contrast), y, is_contrast
+        )
+        size = wording.size(_sized(subject, stratum, alike))
+        yield Section([panel], "" if size == said else f"{heading} ({size})")
+        said = size
+
+
+def _sized(subject: Subject, stratum: Stratum, names: Sequence[str]) -> Stratum:
+    """With the summaries' own number of subjects: a rate may count those without a value too."""
+    counts = [cell.n_subjects for name in names for cell in subject.cells(stratum, name)]
+    count = max(counts, default=stratum.n_subjects)
+    return stratum if count == stratum.n_subjects else replace(stratum, n_subjects=count, simulated_size=None)
 
 
 def _axis(subject: Subject, summary: str, is_contrast: bool) -> Axis:

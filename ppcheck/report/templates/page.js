@@ -16,7 +16,11 @@ function sortBy(heading) {
   body.append(...rows.map(([, row]) => row));
 }
 
-for (const heading of document.querySelectorAll("th")) heading.addEventListener("click", () => sortBy(heading));
+// No buttons: a heading row that holds one is not repeated on each printed page.
+for (const heading of document.querySelectorAll("th")) {
+  heading.addEventListener("click", () => sortBy(heading));
+  heading.addEventListener("keydown", (event) => event.key === "Enter" && sortBy(heading));
+}
 
 // Paper cannot be unfolded.
 let folded = [];
