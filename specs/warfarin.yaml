@@ -2,6 +2,7 @@ title: Warfarin concentration and effect
 data:
   path: ../sample_data/warfarin.csv
   columns: {endpoint: dvid}
+  time_unit: h
 endpoints:
   cp: {label: Warfarin concentration, unit: mg/L}
   pca: {label: Prothrombin complex activity, unit: "%"}
