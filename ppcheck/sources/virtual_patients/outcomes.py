@@ -130,17 +130,17 @@ class OutcomeSource(Source):
     def typical(self) -> None:
         """No one patient is typical of a population."""
 
-    def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
-        return self._batch(start, stop, 0, ipred)
+    def replicates(self, start: int, stop: int) -> Batch:
+        return self._batch(start, stop, 0)
 
     def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
-        return self._batch(start, stop, attempt, False)
+        return self._batch(start, stop, attempt)
 
-    def _batch(self, start: int, stop: int, attempt: int, ipred: bool) -> Batch:
+    def _batch(self, start: int, stop: int, attempt: int) -> Batch:
         blocks, wanted = blocks_of(start, stop)
         candidates = self.sampler.draw(blocks, attempt)
         dv = np.empty((len(candidates), self.row_count)) if self.present.all() else self._blank(candidates)
-        predicted = self._blank(candidates) if ipred else None
+        predicted = self._blank(candidates) if self.keeps_ipred else None
         for index, block in enumerate(blocks):
             part = slice(index * BLOCK, (index + 1) * BLOCK)
             trajectory = self.sampler.trajectory_of_rows(candidates[part])

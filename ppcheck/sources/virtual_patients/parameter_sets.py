@@ -48,11 +48,19 @@ class ParameterSetSource(Source):
             fixed_estimates=facts.fixed_estimates and own.fixed_estimates,
         )
 
+    @property
+    def keeps_ipred(self) -> bool:
+        return self.source.keeps_ipred
+
+    @keeps_ipred.setter
+    def keeps_ipred(self, wanted: bool) -> None:
+        self.source.keeps_ipred = wanted
+
     def typical(self) -> None:
         """No one patient is typical of a population."""
 
-    def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
-        return self._with_own(self.source.replicates(start, stop, ipred), 0)
+    def replicates(self, start: int, stop: int) -> Batch:
+        return self._with_own(self.source.replicates(start, stop), 0)
 
     def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
         return self._with_own(self.source.redraw(start, stop, attempt, wanted), attempt)

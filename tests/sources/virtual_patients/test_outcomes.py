@@ -69,7 +69,8 @@ def test_endpoints_come_from_one_patient_each_with_its_own_error(source):
     spec = {"checks": {"a": {"endpoint": "crp"}, "b": {"endpoint": "score"}}}
     error = {"crp": "normal(dv, 0.01)", "score": "none"}
     opened = source({"crp": [1, 2], "score": [10, 20]}, trial, spec, wide=["crp", "score"], error=error)
-    batch = opened.replicates(0, 64, ipred=True)
+    opened.keeps_ipred = True
+    batch = opened.replicates(0, 64)
     assert np.array_equal(batch.ipred[:, 0] * 10, batch.dv[:, 1])
     assert 0 < abs(batch.dv[:, 0] - batch.ipred[:, 0]).max() < 0.05
     assert (batch.present.tolist(), opened.facts.unsimulated) == ([[True, True, False]], ("pk",))
@@ -202,7 +203,8 @@ def test_parameter_sets_run_on_each_subjects_own_doses(source):
     assert np.allclose(k[:, 0], k[:, 1])
     assert set(k.round(5).ravel()) == {0.1, 0.5}
     assert (k > 0.3).mean() == pytest.approx(0.75, abs=0.025)
-    assert np.array_equal(opened.replicates(64, 100).dv, dv[64:100])
+    opened.keeps_ipred = True
+    assert np.array_equal(opened.replicates(64, 100).ipred, dv[64:100])  # the model has no error
     assert opened.facts.notes[0] == "The population sets k. The model sets v."
 
 
