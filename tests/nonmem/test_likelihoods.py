@@ -113,3 +113,10 @@ def test_a_missed_visit_does_not_inherit_censoring(folder):
     dropout = {"dropout": {"probability": 0.1, "visits": [1, 2]}}
     study = folder.run(folder.pred_stream(BY_FLAG), "1,1,.,1\n2,1,4,0\n2,2,4,0\n", simulation=dropout).study
     assert study.observed.censored.tolist() == [[1, 0, 0, 0]]
+
+
+def test_a_hazard_may_overflow_long_after_the_event(folder):
+    stream = folder.pred_stream("H = EXP(TIME)\nY = H") + "$EST LIKE"
+    keys = {"nonmem": {"endpoints": {"dv": "hazard(H)"}}, "endpoints": {"dv": {"type": "event", "follow_up": 800}}}
+    times = folder.source(stream, "1,1,1,0\n", **keys).replicates(0, 2048).time
+    assert np.median(times) == pytest.approx(np.log(1 + np.log(2)), abs=0.04)
