@@ -24,7 +24,7 @@ def declared_distribution(text: str, place: Place, settlement: Settlement, recor
     (root,) = substitute([root], names)
     if root.op == "hazard":
         (hazard,) = substitute(root.args, {column("TIME"): name(TIME)})
-        return call("hazard", select(call("greater", hazard, CERTAIN), CERTAIN, hazard))
+        return call("hazard", call("min", hazard, CERTAIN))
     return equations.design.narrowed(settlement.settle([root], records)[0], records)
 
 

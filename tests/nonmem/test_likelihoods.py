@@ -120,3 +120,5 @@ def test_a_hazard_may_overflow_long_after_the_event(folder):
     keys = {"nonmem": {"endpoints": {"dv": "hazard(H)"}}, "endpoints": {"dv": {"type": "event", "follow_up": 800}}}
     times = folder.source(stream, "1,1,1,0\n", **keys).replicates(0, 2048).time
     assert np.median(times) == pytest.approx(np.log(1 + np.log(2)), abs=0.04)
+    with pytest.raises(SimulationError):
+        folder.source(stream.replace("EXP(TIME)", "SQRT(TIME - 5)"), "1,1,1,0\n", **keys).replicates(0, 1)
