@@ -1,10 +1,12 @@
 """Specs, or one spec's chunks, spread over a Dask scheduler's workers, which share this machine's files."""
 
+import logging
 import pickle
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from pathlib import Path
@@ -45,6 +47,8 @@ def _connect(address: str) -> Any:
         from distributed import Client
     except ImportError:
         raise refusal(ADDRESS, "Dask is not installed", "pip install 'ppcheck[cluster]'") from None
+    for logger in ("distributed", "distributed.client"):  # they would repeat our errors as tracebacks
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     fix = "give the address that `dask scheduler` prints, such as tcp://127.0.0.1:8786"
     if not address.strip():  # Dask would start a cluster of its own
         raise refusal(ADDRESS, "the address is empty", fix)
@@ -54,21 +58,30 @@ def _connect(address: str) -> Any:
         raise refusal(ADDRESS, f"cannot reach a Dask scheduler at {address}: {error}", fix) from None
 
 
+@contextmanager
+def _in_plain_words() -> Iterator[None]:
+    from distributed import KilledWorker
+    from distributed.client import ClosedClientError
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker:
+        raise SimulationError("every worker that took this task died\n  fix: give the workers more memory") from None
+    except (CancelledError, ClosedClientError, CommClosedError):
+        raise SimulationError("the Dask scheduler was lost\n  fix: see its log, and run again") from None
+    except ModuleNotFoundError as error:
+        raise refusal(ADDRESS, f"a worker lacks {error.name}", "install ppcheck on every worker") from None
+
+
 def _result(future: Any, submit_again: Callable[[], Any]) -> Any:
     """Dask itself redoes a lost worker's tasks, but gives up on all that were on several workers as they died."""
     from distributed import KilledWorker
 
     try:
-        try:
-            return future.result()
-        except KilledWorker:
-            return submit_again().result()  # it may only have stood in line behind the culprit
+        return future.result()
     except KilledWorker:
-        raise SimulationError("every worker that took this task died\n  fix: give the workers more memory") from None
-    except CancelledError:
-        raise SimulationError("the scheduler was lost\n  fix: see its log, and run again") from None
-    except ModuleNotFoundError as error:
-        raise refusal(ADDRESS, f"a worker lacks {error.name}", "install ppcheck on every worker") from None
+        return submit_again().result()  # it may only have stood in line behind the culprit
 
 
 def _require_version(version: str) -> None:
@@ -82,7 +95,8 @@ def _spread_specs(client: Any, specs: Sequence[Path], options: Options) -> Itera
     futures = deque(submit(spec.absolute()) for spec in specs)
     for spec in specs:
         try:
-            outcome, summary = _result(futures.popleft(), partial(submit, spec.absolute()))
+            with _in_plain_words():
+                outcome, summary = _result(futures.popleft(), partial(submit, spec.absolute()))
         except Exception as error:
             status, message = status_of(error)
             yield Outcome(spec, status, f"{spec}: {message}"), ""
@@ -119,19 +133,24 @@ def _spread_chunks(
         yield from over_threads(prepared, reduce, progress)
         return
     job = _Job(prepared.loaded.path.absolute(), __version__, _inputs(prepared), call)
+    done = 0
+    with _in_plain_words():
+        for size, result in _chunk_results(client, job, reduce, sum(1 for _ in source.chunks())):
+            done += size
+            if progress:
+                progress(done, source.count)
+            yield result
+
+
+def _chunk_results(client: Any, job: _Job, reduce: Reducer, count: int) -> Iterator[tuple[int, Any]]:
     # Sent once. Unlike scattered data, the result of a task survives the loss of the worker that holds it.
     shared = client.submit(pickle.loads, pickle.dumps(reduce), pure=False)
     submit = partial(client.submit, _run_chunk, job, shared, pure=False)
-    count, done = sum(1 for _ in source.chunks()), 0
     futures: deque[Any] = deque()
     for index in range(count):
         for ahead in range(index + len(futures), min(count, index + CHUNKS_AHEAD)):
             futures.append(submit(ahead, priority=-ahead))
-        size, result = _result(futures.popleft(), partial(submit, index))
-        done += size
-        if progress:
-            progress(done, source.count)
-        yield result
+        yield _result(futures.popleft(), partial(submit, index))
 
 
 def _run_chunk(job: _Job, reduce: Reducer, index: int) -> tuple[int, Any]:

@@ -5,7 +5,7 @@ import os
 import signal
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from threading import Thread
 from typing import Any, Generic, TypeVar
@@ -52,7 +52,8 @@ class _Pool(Generic[Task, Result]):
         context = multiprocessing.get_context("spawn")
         ours, theirs = context.Pipe()
         process = context.Process(target=_serve, args=(self.work, theirs))
-        process.start()
+        with _deaf_to_interrupts():
+            process.start()
         theirs.close()
         self.processes[ours] = process
         return ours
@@ -91,8 +92,16 @@ class _Pool(Generic[Task, Result]):
             self._stop(pipe)
 
 
+@contextmanager
+def _deaf_to_interrupts() -> Iterator[None]:
+    """A worker inherits this from its first instant. The parent answers an interrupt, and stops its workers."""
+    with ExitStack() as stack:
+        with suppress(ValueError):  # only the main thread may set a handler
+            stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.SIG_IGN))
+        yield
+
+
 def _serve(work: Callable[[Any], Any], pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers an interrupt, and stops its workers
     Thread(target=_end_with_parent, daemon=True).start()
     with suppress(EOFError, ConnectionError):
         while True:

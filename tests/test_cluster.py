@@ -15,6 +15,7 @@ import pytest
 from ppcheck import cluster
 from ppcheck.batch import run_specs
 from ppcheck.errors import InputError
+from ppcheck.export import export_replicates
 from ppcheck.pipeline import Options, prepare, run_spec
 from tests.benchmarks import many_specs
 
@@ -85,23 +86,47 @@ def test_many_specs_equal_a_local_run_and_a_broken_one_spoils_none(dask, specs):
     assert_as_local(outcomes[2].path)
 
 
+def test_a_table_of_replicates_is_read_where_the_call_runs(dask, specs):
+    export_replicates(specs / "candidate_000.yaml", specs / "replicates.csv", False)
+    spec = specs / "table.yaml"
+    spec.write_text("extends: candidate_000.yaml\nsimulation: {model: null, replicates: null, table: replicates.csv}")
+    assert [outcome.message for outcome, _ in run_specs([spec], Options(), dask.address)] == [""]
+    assert_as_local(spec)
+
+
 def test_a_worker_killed_in_mid_run_loses_nothing(dask, specs):
     spec = specs / "large.yaml"
     checks = "checks: {by_sex: {summaries: [median, ks], views: [residuals]}}"
     spec.write_text(f"extends: candidate_000.yaml\nsimulation: {{replicates: 6000}}\n{checks}")
+    survivors = dask.client.nthreads().keys()
     doomed = dask.start_worker()
     dask.client.wait_for_workers(2, timeout=90)
-    # Stopped, it takes chunks and finishes none, so it surely holds some when it dies.
+    (address,) = dask.client.nthreads().keys() - survivors
+    # Stopped, it takes tasks and finishes none, so it surely holds some when it dies.
     doomed.send_signal(signal.SIGSTOP)
     command = [sys.executable, "-m", "ppcheck", "run", spec, "--scheduler", dask.address]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as run:
         try:
-            wait_until(lambda: all(dask.client.processing().values()) or run.poll() is not None)
+            wait_until(lambda: dask.client.processing()[address] or run.poll() is not None)
             assert run.poll() is None
         finally:
             doomed.kill()
         assert run.wait(90) == 0
     assert_as_local(spec, [*TABLES, "residuals.csv"])
+
+
+def test_a_scheduler_without_workers_is_waited_for_and_its_loss_is_named(specs, tmp_path):
+    with Dask(tmp_path) as idle:
+        idle.start_scheduler()
+        command = [sys.executable, "-m", "ppcheck", "run", specs, "--scheduler", idle.address]
+        run = idle.enter_context(subprocess.Popen(command, stderr=subprocess.PIPE, text=True))
+        idle.callback(run.kill)
+        assert any("no workers yet" in line for line in run.stderr)
+        idle.scheduler.kill()
+        said = run.stderr.read()
+        assert run.wait() == 3
+    assert said.count("the Dask scheduler was lost") == 2
+    assert "Traceback" not in said
 
 
 def test_a_worker_that_reads_other_inputs_or_has_another_version_refuses(specs):
