@@ -17,7 +17,18 @@ from uuid import uuid4
 from ppcheck import threads
 from ppcheck.data.batch import Batch
 from ppcheck.errors import InputError, Place, SimulationError, refusal
-from ppcheck.pipeline import Options, Prepared, Progress, Reducer, _hashes, over_threads, prepare, run_spec, status_of
+from ppcheck.pipeline import (
+    Options,
+    Prepared,
+    Progress,
+    Reducer,
+    _hashes,
+    input_files,
+    over_threads,
+    prepare,
+    run_spec,
+    status_of,
+)
 from ppcheck.progress import progress_bar
 from ppcheck.report.run import Outcome
 from ppcheck.version import __version__
@@ -121,8 +132,7 @@ class _Job:
 
 
 def _inputs(prepared: Prepared) -> tuple[str, ...]:
-    files = [*prepared.loaded.files, *prepared.plan.study.files, *prepared.source.facts.files]
-    return tuple(sorted(set(_hashes(files).values())))
+    return tuple(sorted(set(_hashes(input_files(prepared)).values())))
 
 
 def _spread_chunks(
