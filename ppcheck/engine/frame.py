@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ppcheck.engine.lanes.code import Array, Code, Variable
 from ppcheck.engine.lanes.functions import ON_LANES, sqrt, whole_power
@@ -54,9 +55,9 @@ class Frame:
         self.held: dict[Node, Variable] = {}  # computed once for each record, by `hold_constants`
         self.readers: dict[Node, Callable[[], Value]] = {}
         for position, node in enumerate(inputs.data):
-            self.readers[node] = lambda position=position: self._datum(position)  # type: ignore[misc]
+            self.readers[node] = partial(self._datum, position)
         for position, node in enumerate(inputs.draws):
-            self.readers[node] = lambda position=position: self._draw(position)  # type: ignore[misc]
+            self.readers[node] = partial(self._draw, position)
 
     def argument(self, key: str) -> Value:
         return self.arguments[key].value

@@ -16,6 +16,7 @@ from ppcheck.model.outcomes import Outcome
 from ppcheck.model.program import Program
 from ppcheck.model.structure import states_in
 
+FIELDS = STEP.names or ()
 BAD_START = Failure("an initial value is infinite or not a number", "look for a division by zero", True)
 BAD_OUTCOME = Failure(
     "a simulated outcome is infinite or not a number",
@@ -51,14 +52,12 @@ class Kernel:
             read = states_in(*(it.derivative for it in program.states.values())) | set(needs.dosed)
             settling = [index for index, x in enumerate(self.states) if x in read]
             self.steady = SteadyState(self.dosing, settling, self._restart, self.dose_time)
-
-    def write(self) -> str:
         self.code.define(ENTRY, self._simulate)
-        return self.code.text()
+        self.text = self.code.text()
 
     def _field(self, key: str) -> Value:
         kind = "double" if STEP[key].kind == "f" else INDEX
-        value = self.frame.table("steps", kind, len(STEP), (STEP.names or ()).index(key))[self.frame.argument("step")]
+        value = self.frame.table("steps", kind, len(FIELDS), FIELDS.index(key))[self.frame.argument("step")]
         return spread(value) if kind == "double" else value
 
     def _simulate(self) -> None:

@@ -74,8 +74,9 @@ def schedule_of(
     records["amount"], records["rate"], records["interval"] = doses.amount, doses.rate, doses.interval
     records["is_dose"], records["steady"] = doses.is_dose, doses.steady
     records["state"] = np.array([*places, -1])[doses.state]
+    records["rate"][records["state"] < 0] = 0
     trains = np.cumsum(doses.additional > 0)
-    trains_before = (trains - (doses.additional > 0))[first][study.subject]
+    trains_before: np.ndarray = (trains - (doses.additional > 0))[first][study.subject]
     records["train"] = np.where(doses.additional > 0, trains - trains_before, 0)
     records["row"] = -1
     records["row"][study.rows] = np.arange(len(study.rows))

@@ -1,7 +1,8 @@
 """Runs a model's kernel on a study, with subjects spread over threads."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from ppcheck.engine.lanes.values import LANES
 from ppcheck.engine.schedule import schedule_of
 from ppcheck.errors import SimulationError
 from ppcheck.expressions.evaluate import evaluate
-from ppcheck.expressions.tree import dependents, name, walk
+from ppcheck.expressions.tree import Node, dependents, name, walk
 from ppcheck.model.inline import state
 from ppcheck.model.model import Model
 from ppcheck.model.program import program_of
@@ -47,7 +48,7 @@ class Simulator:
         self.design = Design(model, self.program, study, per_subject)
         states = [state(key) for key in model.states]
 
-        def targets(records: np.ndarray) -> list:
+        def targets(records: np.ndarray) -> list[Node]:
             return [states[i] for i in np.unique(doses.state[records]) if i >= 0 and states[i] in self.program.states]
 
         steady = bool(doses.steady.any() and self.program.states)
@@ -58,7 +59,10 @@ class Simulator:
         self.schedule = schedule_of(study, doses, places, fresh, bool(self.program.hazards))
         counts = [self.design.level_of[leaf].count for leaf in self.design.inputs.draws]
         self.first_slots = np.cumsum([0, *counts])
-        self._text = self.kernel.write()
+
+    @cached_property
+    def _function(self) -> Callable[[int], bool]:
+        return compiled(self.kernel.text)
 
     @cached_property
     def _tasks(self) -> list[tuple[int, int]]:
@@ -66,7 +70,7 @@ class Simulator:
         most = 4 * threads.count() if self.kernel.solver.stepper else first_steps[-1] // STEPS_A_TASK
         pieces = np.linspace(0, first_steps[-1], max(1, min(most, 4 * threads.count())) + 1)
         edges = np.unique(np.searchsorted(first_steps, pieces)).tolist()
-        return list(zip(edges[:-1], edges[1:], strict=True))
+        return list(pairwise(edges))
 
     def run(
         self, draws: np.ndarray, first: int | None, dv: np.ndarray, ipred: np.ndarray | None, wanted: np.ndarray
@@ -76,7 +80,7 @@ class Simulator:
         `draws` is [slot, WIDTH]; `first` is the index of the first replicate, or None for the typical one; and
         `wanted` is a mask [replicate, subject] of what must be simulated.
         """
-        function, steps = compiled(self._text), self.schedule.steps
+        function, steps = self._function, self.schedule.steps
         groups = np.zeros((len(self.study.ids), WIDTH // LANES), np.int64)
         groups[:, : len(dv) // LANES] = np.logical_or.reduceat(wanted, np.arange(0, len(wanted), LANES)).T
         queue_size = int(np.diff(self.schedule.first_steps).max()) + OVERLAPPING_DOSES

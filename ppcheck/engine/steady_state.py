@@ -105,7 +105,7 @@ class SteadyState:
         to_come = 1 / (1 - smaller(ratio, SLOWEST_RATIO))
         # Early on, a slow state may hide behind a fast one; later, the solver's own noise sets the limit.
         caution = where(endless, 1, larger(to_come, where(cycles < 100, 100, 1)))
-        tolerance = self.frame.tolerance() * where(cycles < 200, 1, 10)
+        tolerance = self.frame.tolerance() * where(cycles < 200, 1, where(cycles < 1000, 10, 100))
         done = (trusted.value >= 1) & ((gap.value * caution <= tolerance) | (gap.value < 1e-14))
         leaps = going & ~done & ~endless & (trusted.value >= 2) & (ratio > 0) & (ratio < SLOWEST_RATIO)
         leaps = leaps & (stray.value * to_come < gap.value * 0.1)

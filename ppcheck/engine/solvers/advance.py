@@ -1,13 +1,14 @@
 """Advances all states and the clock, by whichever means suits each, and stops at switches in time."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ppcheck.engine.frame import Frame
 from ppcheck.engine.lanes.functions import floor
-from ppcheck.engine.lanes.values import Value, is_finite, larger, smaller, where
-from ppcheck.engine.solvers.events import Events, cumulative
+from ppcheck.engine.lanes.values import Value, constant, is_finite, larger, smaller, where
+from ppcheck.engine.solvers.events import Events
 from ppcheck.engine.solvers.stepping import BLOWN_UP, Stepper
-from ppcheck.engine.solvers.system import System
+from ppcheck.engine.solvers.system import System, cumulative
 from ppcheck.expressions.tree import Node
 from ppcheck.model.inline import CLOCK
 from ppcheck.model.program import Program
@@ -42,13 +43,13 @@ class Solver:
         if linear:
             linear.prepare(span)
         if self.stepper:
-            self.stepper.disturb(flipped)
+            self.stepper.disturb(flipped, span)
             self.stepper.advance(span)
         if linear and not system.driven:
             system.rewind()
             linear.span.value = span
             linear.propagate()
-            total = 0
+            total = constant(0)
             for i in range(linear.size):
                 system.amounts[system.size + i] = linear.amounts[i]
                 total = linear.amounts[i] + total
@@ -59,11 +60,11 @@ class Solver:
         frame, now = self.frame, self.frame.clock.value
         soon = now + larger(abs(now), abs(stop)) * SAME_TIME
         for switch, held in zip(self.switches, self.positions, strict=True):
-            position, speed = frame.values([switch.position, switch.speed], {CLOCK: lambda: soon})
+            position, speed = frame.values([switch.position, switch.speed], {CLOCK: partial(constant, soon)})
             goal = where(speed > 0, floor(position) + 1, -floor(-position) - 1) if switch.value.op == "floor" else 0
             crossing = soon + (goal - position) / speed
             stop = where(crossing >= soon, smaller(crossing, stop), stop)
             middle = (now + stop) * 0.5
-            (value,) = frame.values([switch.value], {CLOCK: lambda middle=middle: middle})  # type: ignore[misc]
+            (value,) = frame.values([switch.value], {CLOCK: partial(constant, middle)})
             flipped, held.value = flipped | value.differs(held.value), value
         return stop, flipped

@@ -2,24 +2,19 @@
 
 from collections.abc import Sequence
 
-from ppcheck.engine.frame import Failure, Frame
+from ppcheck.engine.frame import Failure
 from ppcheck.engine.lanes.values import Value, constant, is_finite, smaller, where
-from ppcheck.engine.solvers.system import System
-from ppcheck.expressions.tree import Node
+from ppcheck.engine.solvers.system import Method, System, cumulative
 from ppcheck.model.program import Hazard
 
 NEVER = float("inf")
 INVALID = Failure("the hazard is negative or not a number", "keep it at zero or above, for example with exp()", True)
 
 
-def cumulative(index: int) -> Node:
-    """The state that integrates a hazard. Its name is a number, so it is no state of the user's."""
-    return Node("state", value=index)
-
-
 class _Counter:
-    def __init__(self, frame: Frame, hazard: Hazard, position: int) -> None:
-        self.hazard, self.position = hazard, position
+    def __init__(self, system: System, hazard: Hazard, index: int) -> None:
+        self.hazard, frame = hazard, system.frame
+        self.position, self.counting = system.states.index(cumulative(index)), system.counting[cumulative(index)]
         self.times = [frame.bind(leaf) for leaf in hazard.times]
         self.count, self.threshold, self.recent_rate = (frame.code.variable() for _ in range(3))
 
@@ -27,12 +22,12 @@ class _Counter:
 class Events:
     def __init__(self, system: System, hazards: Sequence[Hazard]) -> None:
         self.system, self.frame = system, system.frame
-        self.hazards = [_Counter(self.frame, it, system.states.index(cumulative(i))) for i, it in enumerate(hazards)]
+        self.hazards = [_Counter(system, it, i) for i, it in enumerate(hazards)]
 
     def forget(self) -> None:
         for it in self.hazards:
             self.system.amounts[it.position], it.count.value, it.recent_rate.value = 0, 0, 0
-            it.threshold.value = self.frame.value(it.hazard.thresholds[0])
+            it.threshold.value, it.counting.value = self.frame.value(it.hazard.thresholds[0]), 1
             for time in it.times:
                 time.value = NEVER
 
@@ -53,7 +48,7 @@ class Events:
             allowed = allowed & (trial <= it.threshold.value * (self.frame.tolerance() + 1))
         return allowed
 
-    def note(self, accepted: Value) -> None:
+    def note(self, accepted: Value, method: Method) -> None:
         system, frame = self.system, self.frame
         for it in self.hazards:
             rate = system.slopes[it.position]
@@ -71,6 +66,8 @@ class Events:
                 it.threshold.value = where(occurs, following, it.threshold.value)
                 system.amounts[it.position] = where(occurs, 0, system.amounts[it.position])
                 it.count.value = where(occurs, it.count.value + 1, it.count.value)
+                it.counting.value = where(it.count.value < len(it.times), 1, 0)
+                method.begin()  # the slopes have changed
 
     def check_stalled(self, stalled: Value) -> None:
         for it in self.hazards:

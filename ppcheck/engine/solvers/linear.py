@@ -16,7 +16,8 @@ from ppcheck.expressions.tree import ZERO, Node, simplify, substitute
 
 MOST_STATES = 32  # a rung costs the cube of this; beyond it, stepping is quicker
 RUNGS = 100
-BASE_NORM, TERMS = 0.25, 9  # the first term left out is under 3e-13
+BASE_NORM = 0.25
+TERMS, STAGE_TERMS = 9, 6  # the first term left out is under 3e-13, or 2e-8 at the stages of a step
 
 NOT_FINITE = Failure("a rate constant is infinite or not a number", "look for a volume or other divisor of zero")
 TOO_FAST = Failure("a rate constant is absurdly large", "check the parameter values and their units")
@@ -41,7 +42,8 @@ class LinearPart:
         self.gains = code.array(RUNGS * self.size)  # what b adds over each rung's span
         self.rungs, self.gain_rungs = code.variable(INDEX), code.variable(INDEX)
         self.amounts, self.span = code.array(self.size), code.variable()
-        self.propagate = code.routine(self._propagate)
+        self.propagate = code.routine(lambda: self._propagate(TERMS))
+        self.propagate_stage = code.routine(lambda: self._propagate(STAGE_TERMS))
 
     def forget(self) -> None:
         self.rungs.value = 0
@@ -92,17 +94,17 @@ class LinearPart:
             for i, row in enumerate(rows)
         ]
 
-    def _change(self, x: Sequence[Value], span: Value, forced: bool) -> list[Value]:
+    def _change(self, x: Sequence[Value], span: Value, forced: bool, terms: int = TERMS) -> list[Value]:
         """How much x changes over a span of at most the base step."""
         first = self.slope(x, forced)
         total = first
-        for term in range(TERMS, 1, -1):
+        for term in range(terms, 1, -1):
             weight = span * (1 / term)
             total = [f + weight * slope for f, slope in zip(first, self.slope(total, False), strict=True)]
         return [span * it for it in total]
 
-    def _series(self, x: Sequence[Value], span: Value, forced: bool) -> list[Value]:
-        return [old + change for old, change in zip(x, self._change(x, span, forced), strict=True)]
+    def _series(self, x: Sequence[Value], span: Value, forced: bool, terms: int = TERMS) -> list[Value]:
+        return [old + change for old, change in zip(x, self._change(x, span, forced, terms), strict=True)]
 
     def _first_rung(self) -> None:
         code, size = self.frame.code, self.size
@@ -153,13 +155,13 @@ class LinearPart:
             )
         return result
 
-    def _propagate(self) -> None:
+    def _propagate(self, terms: int) -> None:
         """Moves `amounts` on by `span`."""
         code = self.frame.code
         steps = self.span.value * self.per_base_step.value
         digits, rung = code.local(floor(steps)), code.local(0, INDEX)
         rest = (steps - digits.value) * self.base_step.value
-        x = [code.local(value) for value in self._series(self._load(self.amounts), rest, self.forced)]
+        x = [code.local(value) for value in self._series(self._load(self.amounts), rest, self.forced, terms)]
         with code.loop() as only_while:
             only_while((digits.value > 0).any())
             higher = floor(digits.value * 0.5)

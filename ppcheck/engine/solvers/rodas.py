@@ -1,4 +1,4 @@
-"""RODAS, the L-stable Rosenbrock 4(3) pair of Hairer and Wanner (1996), Solving Ordinary Differential Equations II."""
+"""Rodas5P, the L-stable Rosenbrock 5(4) pair of Steinebach (2023), BIT Numerical Mathematics 63, 27."""
 
 from ppcheck.engine.lanes.values import Value, dot, is_finite, where
 from ppcheck.engine.solvers.sparse_lu import SparseLU
@@ -7,30 +7,48 @@ from ppcheck.expressions.differentiate import gradients
 from ppcheck.expressions.tree import ZERO
 from ppcheck.model.inline import CLOCK
 
-GAMMA = 0.25
-NODES = [0, 0.386, 0.21, 0.63, 1, 1]
-DRIFTS = [0.25, -0.1043, 0.1035, -0.0362, 0, 0]
-FIFTH_STAGE = [1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950]
+GAMMA = 0.21193756319429014
+NODES = [0, 0.6358126895828704, 0.4095798393397535, 0.9769306725060716, 0.4288403609558664, 1, 1, 1]
+DRIFTS = [GAMMA, -0.42387512638858027, -0.3384627126235924, 1.8046452872882734, 2.325825639765069, 0, 0, 0]
+# Each stage after these is the last one plus its increment, and so is the result.
 WEIGHTS: list[list[float]] = [
     [],
-    [1.544],
-    [0.9466785280815826, 0.2557011698983284],
-    [3.314825187068521, 2.896124015972201, 0.9986419139977817],
-    FIFTH_STAGE,
-    [*FIFTH_STAGE, 1],
+    [3],
+    [2.849394379747939, 0.45842242204463923],
+    [-6.954028509809101, 2.489845061869568, -10.358996098473584],
+    [2.8029986275628964, 0.5072464736228206, -0.3988312541770524, -0.04721187230404641],
+    [-7.502846399306121, 2.561846144803919, -11.627539656261098, -0.18268767659942256, 0.030198172008377946],
 ]
 COUPLINGS: list[list[float]] = [
     [],
-    [-5.6688],
-    [-2.430093356833875, -0.2063599157091915],
-    [-0.1073529058151375, -9.594562251023355, -20.47028614809616],
-    [7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160],
-    [8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136, -6.058818238834054],
+    [-14.155112264123755],
+    [-17.97296035885952, -2.859693295451294],
+    [147.12150275711716, -1.41221402718213, 71.68940251302358],
+    [165.43517024871676, -0.4592823456491126, 42.90938336958603, -5.961986721573306],
+    [24.854864614690072, -3.0009227002832186, 47.4931110020768, 5.5814197821558125, -0.6610691825249471],
+    [
+        30.91273214028599,
+        -3.1208243349937974,
+        77.79954646070892,
+        34.28646028294783,
+        -19.097331116725623,
+        -28.087943162872662,
+    ],
+    [
+        37.80277123390563,
+        -3.2571969029072276,
+        112.26918849496327,
+        66.9347231244047,
+        -40.06618937091002,
+        -54.66780262877968,
+        -9.48861652309627,
+    ],
 ]
 
 
 class Rodas:
-    error_order = 4
+    error_order = 5
+    caution = 0.1  # the estimate is of the lower order, and stiff errors die out
 
     def __init__(self, system: System) -> None:
         self.system, frame = system, system.frame
@@ -81,7 +99,10 @@ class Rodas:
             earlier = self.increments[:count]
             if count:
                 for i in system.indices():
-                    system.stage[i] = dot(WEIGHTS[count], [it[i] for it in earlier], system.amounts[i])
+                    if count < len(WEIGHTS):
+                        system.stage[i] = dot(WEIGHTS[count], [it[i] for it in earlier], system.amounts[i])
+                    else:
+                        system.stage[i] = system.stage[i] + earlier[-1][i]
                 if node < NODES[count - 1]:
                     system.rewind()
                 if node != NODES[count - 1]:

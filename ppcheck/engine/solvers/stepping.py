@@ -1,12 +1,14 @@
 """Steps under error control. Each lane has its own step, and moves to the stiff method when it needs to."""
 
+from functools import partial
+
 from ppcheck.engine.frame import Failure
 from ppcheck.engine.lanes.functions import rough_power
 from ppcheck.engine.lanes.values import INDEX, Value, is_finite, larger, smaller, where
-from ppcheck.engine.solvers.dormand_prince import DormandPrince
 from ppcheck.engine.solvers.events import Events
 from ppcheck.engine.solvers.rodas import Rodas
 from ppcheck.engine.solvers.system import Method, System
+from ppcheck.engine.solvers.tsitouras import Tsitouras
 
 # Errors are relative to a state's own size, so units do not matter. Its size counts as at least these shares of its
 # own peak and of the largest peak of any state.
@@ -28,28 +30,34 @@ ENDLESS = Failure(
 class Stepper:
     def __init__(self, system: System, events: Events) -> None:
         self.system, self.events, code = system, events, system.frame.code
-        self.explicit, self.implicit = DormandPrince(system), Rodas(system)
+        self.explicit, self.implicit = Tsitouras(system), Rodas(system)
         self.controlled = system.size - len(events.hazards)
         self.peaks, self.weights = code.array(system.size), code.array(system.size)
         self.span, self.step, self.stiffness = code.variable(), code.variable(), code.variable()
-        self._runs = [code.routine(lambda it=it: self._run(it)) for it in (self.explicit, self.implicit)]  # type: ignore[misc]
+        self.opening, self.is_opening = code.variable(), code.variable()
+        self.methods: list[Method] = [self.explicit, self.implicit]
+        self._runs = [code.routine(partial(self._run, method)) for method in self.methods]
 
     def forget(self) -> None:
         self.step.value, self.stiffness.value = float("inf"), 0
+        self.opening.value, self.is_opening.value = float("inf"), 0
         for i in self.system.indices():
             self.peaks[i] = 0
 
-    def disturb(self, lanes: Value) -> None:
-        """After a dose or switch, a long step could pass over a brief rise of the linear states unseen."""
-        if self.system.linear and self.system.driven:
-            self.step.value = where(
-                lanes, smaller(self.step.value, self.system.linear.base_step.value * 8), self.step.value
-            )
+    def disturb(self, lanes: Value, span: Value) -> None:
+        """A dose or switch calls for a short step, and the one that suited the last is the best guess."""
+        longest = self.opening.value
+        if self.system.linear and self.system.driven:  # a long step could pass over a brief peak unseen
+            longest = smaller(longest, self.system.linear.base_step.value * 8)
+        if self.system.reads_time:  # and so could it over an input that is written as a function of time
+            longest = smaller(longest, where(span > 0, span * 1e-3, longest))
+        self.step.value = where(lanes, smaller(self.step.value, longest), self.step.value)
+        self.is_opening.value = where(lanes, 1, self.is_opening.value)
 
     def advance(self, span: Value) -> None:
         system = self.system
         system.elapsed.value, self.span.value = 0, span
-        for method, run in zip((self.explicit, self.implicit), self._runs, strict=True):
+        for method, run in zip(self.methods, self._runs, strict=True):
             with system.frame.code.when(self._active(method).any()):
                 run()
 
@@ -68,7 +76,7 @@ class Stepper:
             remaining = self.span.value - elapsed
             step = where(active, self.events.limit(where(wished * 1.1 >= remaining, remaining, wished)), 0)
             method.attempt(step)
-            error = self._error(step)
+            error = self._error(step, method.caution)
             accurate = active & (error <= 1)
             accepted = self.events.allow(accurate, step)
             factor = smaller(larger(rough_power(larger(1e-10, error), -1 / method.error_order) * 0.85, 0.1), 8)
@@ -76,9 +84,11 @@ class Stepper:
             proposed = where(accurate & (step < wished) & (factor > 1), larger(wished, step * factor), step * factor)
             self.step.value = where(active, proposed, wished)
             system.elapsed.value = where(accepted, where(step >= remaining, self.span.value, elapsed + step), elapsed)
+            self.opening.value = where(accepted & (self.is_opening.value > 0), self.step.value, self.opening.value)
+            self.is_opening.value = where(accepted, 0, self.is_opening.value)
             self._commit(accepted)
             method.accept(accepted)
-            self.events.note(accepted)
+            self.events.note(accepted, method)
             attempts.value = attempts.value + 1
             stalled = active & ~accurate & (proposed <= larger(elapsed * 1e-15, self.span.value * 1e-100))
             self.events.check_stalled(stalled)
@@ -91,7 +101,7 @@ class Stepper:
                 with code.when(attempts.value > MOST_STEPS):
                     frame.fail(active, ENDLESS, elapsed=elapsed)
 
-    def _error(self, step: Value) -> Value:
+    def _error(self, step: Value, caution: float) -> Value:
         """The largest error of any state, as a multiple of what is allowed. Huge where a value is not a number."""
         system, code = self.system, self.system.frame.code
         largest, worst, total = code.local(1e-250), code.local(0), code.local(0)
@@ -100,10 +110,11 @@ class Stepper:
         least, first_moment = largest.value * OF_ANY_PEAK, step <= self.span.value * FIRST_MOMENT
         for i in code.range(0, self.controlled):
             old, floor = abs(system.amounts[i]), self.peaks[i] * OF_OWN_PEAK
-            weight = 1 / larger(larger(old, floor, least), abs(system.trial[i]))
+            weight = caution / larger(larger(old, floor, least), abs(system.trial[i]))
             self.weights[i] = where(first_moment & (old <= floor), 0, weight)
         for i in range(self.controlled, system.size):
-            self.weights[i] = 1 / larger(system.trial[i], 0.1)
+            # A cumulative hazard has a natural scale of 1. Its first step may cross a pole, and gets extra care.
+            self.weights[i] = where(system.amounts[i] > 1e-4, 1 / larger(system.trial[i], 1), 1000)
         for i in system.indices():
             worst.value = larger(worst.value, abs(system.error[i]) * self.weights[i])
             total.value = total.value + system.error[i] + system.trial[i]

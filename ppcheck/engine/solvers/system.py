@@ -1,19 +1,31 @@
 """The equations as a stepping method sees them, and what such a method provides."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from operator import getitem
 from typing import Protocol
 
 from ppcheck.engine.frame import Frame, cell_of
 from ppcheck.engine.lanes.code import UNROLL, Array
 from ppcheck.engine.lanes.values import Operand, Value, is_finite, where
 from ppcheck.engine.solvers.linear import MOST_STATES, LinearPart
-from ppcheck.expressions.tree import Node
+from ppcheck.expressions.tree import Node, walk
 from ppcheck.model.inline import CLOCK
 from ppcheck.model.structure import linear_states, states_in
 
 
+def cumulative(index: int) -> Node:
+    """The state that integrates a hazard. Its name is a number, so it is no state of the user's."""
+    return Node("state", value=index)
+
+
+def is_cumulative(state: Node) -> bool:
+    return isinstance(state.value, int)
+
+
 class Method(Protocol):
     error_order: int  # the error estimate grows with this power of the step
+    caution: float  # what the estimate is multiplied by, so that errors added up stay near the tolerance
 
     def begin(self) -> None:
         """Called before the first step of a stretch."""
@@ -30,7 +42,7 @@ class System:
 
     def __init__(self, frame: Frame, derivatives: Mapping[Node, Node], infused: Sequence[Node], exact: bool) -> None:
         self.frame, code = frame, frame.code
-        linear = linear_states({x: it for x, it in derivatives.items() if isinstance(x.value, str)}) if exact else []
+        linear = linear_states({x: it for x, it in derivatives.items() if not is_cumulative(x)}) if exact else []
         linear = linear if len(linear) <= MOST_STATES else []
         self.stepped = [x for x in derivatives if x not in linear]
         self.states, self.size = self.stepped + linear, len(self.stepped)
@@ -41,7 +53,9 @@ class System:
         self.linear = LinearPart(frame, {x: derivatives[x] for x in linear}, self.inflows) if linear else None
         self.equations = [derivatives[x] for x in self.stepped]
         self.driven = not states_in(*self.equations).isdisjoint(linear)
+        self.reads_time = CLOCK in walk(self.equations)
         self._rates = frame.prepare(self.equations)
+        self.counting = {x: code.variable() for x in self.stepped if is_cumulative(x)}  # 0 after the last event
 
         self.elapsed, self.offset = code.variable(), code.variable()  # since the clock; and from there to the stage
         self.stage, self.slopes, self.trial, self.error = (code.array(self.size) for _ in range(4))
@@ -52,13 +66,14 @@ class System:
         places: dict[Node, tuple[Array, int]] = {x: (self.stage, i) for i, x in enumerate(self.stepped)}
         if self.linear:
             places |= {x: (self.linear.amounts, i) for i, x in enumerate(self.linear.states)}
-        readers: dict[Node, Callable[[], Value]] = {x: (lambda at=at: at[0][at[1]]) for x, at in places.items()}  # type: ignore[misc]
+        readers: dict[Node, Callable[[], Value]] = {x: partial(getitem, *at) for x, at in places.items()}
         return readers | {CLOCK: lambda: self.frame.clock.value + (self.elapsed.value + self.offset.value)}
 
     def _write_slopes(self) -> None:
         for index, (x, rate) in enumerate(
             zip(self.stepped, self.frame.values(self._rates, self.at_stage()), strict=True)
         ):
+            rate = where(self.counting[x].value > 0, rate, 0) if x in self.counting else rate
             self.slopes[index] = rate + self.inflows[x][0] if x in self.inflows else rate
 
     def rewind(self) -> None:
@@ -72,7 +87,7 @@ class System:
         """Moves time, and the linear states with it, on to `offset` from the start of the step."""
         if self.linear and self.driven:
             self.linear.span.value = offset - self.offset.value
-            self.linear.propagate()
+            self.linear.propagate_stage()
         self.offset.value = offset
 
     def evaluate(self, result: Array) -> None:

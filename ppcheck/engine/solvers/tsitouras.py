@@ -1,25 +1,35 @@
-"""The explicit 5(4) pair of Dormand and Prince (1980), A family of embedded Runge-Kutta formulae."""
+"""The explicit 5(4) pair of Tsitouras (2011), Computers and Mathematics with Applications 62, 770."""
 
 from ppcheck.engine.lanes.values import Value, dot, where
 from ppcheck.engine.solvers.system import System
 
-NODES = [1 / 5, 3 / 10, 4 / 5, 8 / 9, 1, 1]
+NODES = [0.161, 0.327, 0.9, 0.9800255409045097, 1, 1]
 WEIGHTS = [
-    [1 / 5],
-    [3 / 40, 9 / 40],
-    [44 / 45, -56 / 15, 32 / 9],
-    [19372 / 6561, -25360 / 2187, 64448 / 6561, -212 / 729],
-    [9017 / 3168, -355 / 33, 46732 / 5247, 49 / 176, -5103 / 18656],
-    [35 / 384, 0, 500 / 1113, 125 / 192, -2187 / 6784, 11 / 84],
+    [0.161],
+    [-0.008480655492356989, 0.335480655492357],
+    [2.8971530571054935, -6.359448489975075, 4.3622954328695815],
+    [5.325864828439257, -11.748883564062828, 7.4955393428898365, -0.09249506636175525],
+    [5.86145544294642, -12.92096931784711, 8.159367898576159, -0.071584973281401, -0.028269050394068383],
+    [0.09646076681806523, 0.01, 0.4798896504144996, 1.379008574103742, -3.290069515436081, 2.324710524099774],
 ]
-ERROR = [71 / 57600, 0, -71 / 16695, 71 / 1920, -17253 / 339200, 22 / 525, -1 / 40]
+ERROR = [
+    -0.00178001105222577714,
+    -0.0008164344596567469,
+    0.007880878010261995,
+    -0.1447110071732629,
+    0.5823571654525552,
+    -0.45808210592918697,
+    1 / 66,
+]
 
 
-class DormandPrince:
+class Tsitouras:
     error_order = 5
 
     def __init__(self, system: System) -> None:
         self.system = system
+        # Where known inputs drive a slow state, the estimate is no larger than the error, and errors pile up.
+        self.caution = 20.0 if system.driven else 2.0
         self.slopes = [system.frame.code.array(system.size) for _ in ERROR]
         # The last two stages fall at one time, so their differences show how stiff the system is.
         self.stage_gap, self.slope_gap = (system.frame.code.array(system.size) for _ in range(2))

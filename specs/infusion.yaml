@@ -1,0 +1,11 @@
+title: Infusions with saturable elimination (made-up data)
+data: {path: ../sample_data/made_up_infusion.csv, time_unit: h}
+endpoints:
+  dv: {label: Concentration, unit: mg/L}
+simulation:
+  model: models/infusion.yaml
+  replicates: 1000
+checks:
+  by_dose:
+    strata: [dose]
+    bins: {by: time, at: all}

@@ -1,0 +1,12 @@
+title: Target-mediated disposition (made-up data)
+data: {path: ../sample_data/made_up_target_mediated.csv, time_unit: days}
+endpoints:
+  dv: {label: Free drug, unit: nmol/L}
+simulation:
+  model: models/target_mediated.yaml
+  replicates: 1000
+checks:
+  by_dose:
+    strata: [dose]
+    bins: {by: time, at: all}
+    plot: {y: log}

@@ -1,0 +1,11 @@
+title: Transit absorption (made-up data)
+data: {path: ../sample_data/made_up_transit_absorption.csv, time_unit: h}
+endpoints:
+  dv: {label: Concentration, unit: mg/L}
+simulation:
+  model: models/transit_absorption.yaml
+  replicates: 1000
+checks:
+  by_dose:
+    strata: [dose]
+    bins: {by: time, at: all}

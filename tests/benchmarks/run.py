@@ -1,0 +1,149 @@
+"""Times whole ppcheck processes beside their peers. Run it on an idle machine: make bench ARGS="trial --seed 2"."""
+
+import argparse
+import compileall
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import yaml
+
+from tests.benchmarks import imported_table, many_specs, peer, population, stiff, stream
+from tests.benchmarks.timing import PPCHECK, first_and_cached, timed
+
+GOALS = {"warfarin": 4, "trial": 45, "poppk": 15, "tmdd": 15, "table": 2}
+
+
+class Bench:
+    def __init__(self, folder, seed, scale, r_env):
+        self.folder, self.seed, self.scale, self.r_env = folder, seed, scale, r_env
+        self.out = folder / "results"
+
+    def studies(self):
+        peer.write_studies(self.folder, self.seed, self.scale, self.r_env)
+
+    def own(self, workload, scale=None):
+        return workload.write(self.folder, self.seed, scale or self.scale)
+
+    def cached(self, spec, repeats=3):
+        return first_and_cached(self.folder / spec, self.out, repeats)[1]
+
+    def against_r(self, name):
+        self.studies()
+        theirs = timed([*peer.rscript(self.r_env), peer.SHARED / "bench" / "peers.R", "run", self.folder, name])
+        first, ours = first_and_cached(self.folder / f"{name}.yaml", self.out)
+        yield f"{ours}; first run {first.seconds:.2f} s; peers.R {theirs}"
+        yield f"{theirs.seconds / ours.seconds:.1f}x (goal {GOALS[name]}x); {peer.agreement(self.folder, name)}"
+
+    def stiff(self):
+        spec, script = self.own(stiff), [*peer.rscript(self.r_env), Path(__file__).parent / "stiff.R", self.folder]
+        timed([*script, 0])
+        timed([PPCHECK, "simulate", spec, "--typical", "--out", self.folder / "stiff-ours.csv"])
+        typical = pd.read_csv(self.folder / "stiff-typical.csv")
+        errors = [
+            (it / typical.tight - 1).abs().max()
+            for it in (pd.read_csv(self.folder / "stiff-ours.csv").ipred, typical.timed)
+        ]
+        theirs, (first, ours) = timed([*script, stiff.REPLICATES]), first_and_cached(spec, self.out)
+        yield f"{ours}; first run {first.seconds:.2f} s; rxode2 {theirs}"
+        yield f"{theirs.seconds / ours.seconds:.1f}x (goal 5x)"
+        yield f"largest relative error: ppcheck {errors[0]:.0e}, rxode2 {errors[1]:.0e}"
+
+    def outcomes(self):
+        self.studies()
+        rng, study = np.random.default_rng(self.seed), pd.read_csv(self.folder / "poppk.csv")
+        study.assign(DV=rng.integers(0, 4, len(study))).to_csv(self.folder / "ordinal.csv", index=False)
+        doses = study.query("EVID == 1")
+        times = rng.exponential(500, len(doses))
+        events = doses.assign(TIME=np.minimum(times, 348), DV=(times < 348) * 1, AMT=0, II=0, ADDL=0, EVID=0)
+        pd.concat([doses, events]).sort_values(["ID", "TIME"]).to_csv(self.folder / "hazard.csv", index=False)
+        yield from self.relative_to_poppk(["ordinal.yaml", "hazard.yaml"], 2)
+
+    def stream(self):
+        self.studies()
+        yield from self.relative_to_poppk([self.own(stream).name], 1.2)
+
+    def relative_to_poppk(self, specs, goal):
+        poppk = self.cached("poppk.yaml")
+        for spec in specs:
+            ours = self.cached(spec)
+            yield f"{spec}: {ours}: {ours.seconds / poppk.seconds:.2f} times poppk (goal: at most {goal})"
+
+    def population(self):
+        ours = self.cached(self.own(population), repeats=1)
+        loop = f"from pathlib import Path; from {population.__name__} import peer; peer(Path({str(self.folder)!r}))"
+        theirs = timed([sys.executable, "-c", loop])
+        yield f"{ours}; pandas loop {theirs}: {theirs.seconds / ours.seconds:.1f}x (goal 3x)"
+
+    def batch(self):
+        folder = many_specs.write(self.folder / "many", self.seed, self.scale)
+        together, specs = self.cached(folder, repeats=1), sorted(set(folder.glob("*.yaml")) - {folder / "base.yaml"})
+        apart = sum(timed([PPCHECK, "run", spec, "--out", self.out]).seconds for spec in specs)
+        yield f"{len(specs)} specs in one call {together}; one by one {apart:.1f} s"
+        yield f"{apart / together.seconds:.1f}x (goal 3x)"
+
+    def start(self):
+        demo = peer.ROOT / "specs" / "warfarin.yaml"
+        yield f"--help: {timed([PPCHECK, '--help'], 5)} (goal 0.15 s)"
+        yield f"validate the demo: {timed([PPCHECK, 'validate', demo], 5)} (goal 1 s)"
+        yield f"run the demo: {self.cached(demo)}"
+        yield f"ppcheck.run() on it: {timed([sys.executable, '-c', f'import ppcheck; ppcheck.run({str(demo)!r})'], 3)}"
+
+    def extras(self):
+        self.studies()
+        for name in GOALS:
+            command = [sys.executable, "-m", "tests.benchmarks.extras", self.folder / f"{name}.yaml", self.out]
+            spent, whole = float(subprocess.check_output(command).split()[-1]), self.cached(f"{name}.yaml").seconds
+            yield f"{name}: {spent:.2f} s, which adds {spent / (whole - spent):.0%} (goal 15%)"
+
+    def scaling(self):
+        self.studies()
+        study = pd.read_csv(self.folder / "poppk.csv")
+        study.assign(GROUP=(study.ID - 1) % 40).to_csv(self.folder / "grouped.csv", index=False)
+        larger = pd.concat([study.assign(ID=study.ID + n * study.ID.max()) for n in range(10)])
+        larger.to_csv(self.folder / "larger.csv", index=False)
+        changes = {
+            "subjects": {"data": {"path": "larger.csv"}},
+            "replicates": {"simulation": {"replicates": 10_000}},
+            "strata": {"data": {"path": "grouped.csv"}, "checks": {"vpc": {"strata": ["GROUP"]}}},
+        }
+        plain = self.cached("poppk.yaml")
+        for what, change in changes.items():
+            (self.folder / "scaled.yaml").write_text(yaml.safe_dump({"extends": "poppk.yaml", **change}))
+            yield _growth(f"poppk with ten times the {what}", plain, self.cached("scaled.yaml", 1))
+        plain = self.cached(self.own(imported_table))
+        yield _growth(
+            "a table with ten times the replicates", plain, self.cached(self.own(imported_table, 10 * self.scale), 1)
+        )
+        (self.folder / "imported.sim").unlink()
+
+
+def _growth(what, before, after):
+    time, memory = after.seconds / before.seconds, after.megabytes / before.megabytes
+    return f"{what}: {after}: {time:.1f} times the time, {memory:.2f} times the memory"
+
+
+def main():
+    known = [*GOALS, "stiff", "outcomes", "stream", "population", "batch", "start", "extras", "scaling"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(known)}")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--scale", type=float, default=1)
+    parser.add_argument("--folder", type=Path, default=peer.ROOT / ".bench")
+    parser.add_argument("--r-env", type=Path, help="a micromamba environment with rxode2; made if absent")
+    options = parser.parse_args()
+    if unknown := set(options.workloads) - set(known):
+        parser.error(f"no such workload: {', '.join(unknown)}")
+    folder = options.folder.resolve() / f"seed-{options.seed}-scale-{options.scale:g}"
+    folder.mkdir(parents=True, exist_ok=True)
+    compileall.compile_dir(peer.ROOT / "ppcheck", quiet=1)
+    bench = Bench(folder, options.seed, options.scale, options.r_env or options.folder.resolve() / "r")
+    for name in options.workloads or known:
+        for line in bench.against_r(name) if name in GOALS else getattr(bench, name)():
+            print(f"{name:11}{line}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
