@@ -22,7 +22,7 @@ from ppcheck.pipeline import (
     Prepared,
     Progress,
     Reducer,
-    _hashes,
+    file_hashes,
     input_files,
     over_threads,
     prepare,
@@ -132,7 +132,7 @@ class _Job:
 
 
 def _inputs(prepared: Prepared) -> tuple[str, ...]:
-    return tuple(sorted(set(_hashes(input_files(prepared)).values())))
+    return tuple(sorted(set(file_hashes(input_files(prepared)).values())))
 
 
 def _spread_chunks(

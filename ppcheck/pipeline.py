@@ -96,13 +96,13 @@ def input_files(prepared: Prepared) -> list[Path]:
 def execute(prepared: Prepared, over_batches: OverBatches = over_threads) -> Run:
     plan, loaded = prepared.plan, prepared.loaded
     with ThreadPoolExecutor(1) as aside:
-        hashes = aside.submit(_hashes, input_files(prepared))
+        hashes = aside.submit(file_hashes, input_files(prepared))
         results = analyse(plan, partial(over_batches, prepared))
     facts = prepared.source.facts
     return Run(loaded.path, plan.spec, plan.study, facts, results, hashes.result(), prepared.frozen_on, prepared.notes)
 
 
-def _hashes(files: list[Path]) -> dict[str, str]:
+def file_hashes(files: list[Path]) -> dict[str, str]:
     hashes = {}
     for path in dict.fromkeys(files):
         with path.open("rb") as file:

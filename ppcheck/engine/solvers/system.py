@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from operator import getitem
 from typing import Protocol
 
 from ppcheck.engine.frame import Frame, cell_of
@@ -66,7 +65,7 @@ class System:
         places: dict[Node, tuple[Array, int]] = {x: (self.stage, i) for i, x in enumerate(self.stepped)}
         if self.linear:
             places |= {x: (self.linear.amounts, i) for i, x in enumerate(self.linear.states)}
-        readers: dict[Node, Callable[[], Value]] = {x: partial(getitem, *at) for x, at in places.items()}
+        readers: dict[Node, Callable[[], Value]] = {x: partial(Array.__getitem__, *at) for x, at in places.items()}
         return readers | {CLOCK: lambda: self.frame.clock.value + (self.elapsed.value + self.offset.value)}
 
     def _write_slopes(self) -> None:
