@@ -32,10 +32,12 @@ class Tables:
 
 
 def run(spec: str | PathLike[str], out: str | PathLike[str] | None = None, jobs: int | None = None) -> Tables:
-    """Runs a spec. With `out`, it also writes the results folder there, as `ppcheck run --out` does.
+    """Runs a spec. With `out`, it also writes the results folder there, as `out`/<spec name>/.
 
     Raises InputError for a bad spec or input, and SimulationError when a replicate cannot be simulated.
     """
+    if jobs is not None and jobs < 1:
+        raise ValueError(f"jobs must be at least 1, not {jobs}; leave it out to use all cores")
     threads.limit(jobs)
     path = Path(spec)
     done = execute(prepare(path)) if out is None else run_and_write(path, Options(Path(out), threads.count()))

@@ -92,9 +92,8 @@ def run(
 
             write_junit(outcomes, junit)
     if len(outcomes) > 1:
-        _say(
-            f"{sum(it.status == 0 for it in outcomes)} of {len(outcomes)} specs ended with status 0: {out / 'index.html'}"
-        )
+        passed = sum(outcome.status == 0 for outcome in outcomes)
+        _say(f"{passed} of {len(outcomes)} specs ended with status 0: {out / 'index.html'}")
     sys.exit(max(outcome.status for outcome in outcomes))
 
 
@@ -124,14 +123,14 @@ def validate(specs: tuple[Path, ...]) -> None:
 
 @commands.command()
 @click.argument("spec", type=PATH)
-@click.option("--out", required=True, type=PATH, help="The CSV file to write.")
+@click.option("--out", required=True, type=PATH, help="The CSV file to write, or - to print it.")
 @click.option("--typical", is_flag=True, help="One replicate, with every random effect and error at zero.")
 def simulate(spec: Path, out: Path, typical: bool) -> None:
     """Write the replicates themselves, a line for each observation."""
     with _exit_on_error():
         from ppcheck.export import export_replicates
 
-        _say(export_replicates(spec, out, typical))
+        _say(export_replicates(spec, out, typical), error=out == Path("-"))
 
 
 @commands.command()
@@ -165,6 +164,6 @@ def init(source: Path | None, out: Path | None, example: str | None) -> None:
 @commands.command()
 def schema() -> None:
     """Print the spec's JSON Schema, for editors."""
-    from ppcheck.spec.root import Spec
+    from ppcheck.spec.schema import json_schema
 
-    click.echo(json.dumps(Spec.model_json_schema(), indent=2))
+    click.echo(json.dumps(json_schema(), indent=2))

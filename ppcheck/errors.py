@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+MOST_SHOWN = 100  # more problems than this have a common cause
+
 
 @dataclass(frozen=True)
 class Place:
@@ -33,7 +35,8 @@ class InputError(Exception):
         self.problems = problems
 
     def __str__(self) -> str:
-        return "\n".join(map(str, self.problems))
+        rest = len(self.problems) - MOST_SHOWN
+        return "\n".join([*map(str, self.problems[:MOST_SHOWN]), *[f"... and {rest:,} more"] * (rest > 0)])
 
 
 class SimulationError(Exception):

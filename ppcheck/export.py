@@ -1,6 +1,8 @@
 """`ppcheck simulate`: the replicates themselves, as one CSV file."""
 
+import sys
 from collections.abc import Iterable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,7 +14,7 @@ from ppcheck import threads
 from ppcheck.data.batch import Batch
 from ppcheck.data.study import Study
 from ppcheck.errors import Place, Problems, refusal
-from ppcheck.report.folder import replacing
+from ppcheck.report.folder import replacing, writing
 from ppcheck.report.spreadsheet import inert
 from ppcheck.sources.open import open_study
 from ppcheck.spec.load import load_spec
@@ -28,16 +30,18 @@ def export_replicates(path: Path, out: Path, typical: bool) -> str:
         study, source = open_study(loaded.spec, problems, for_export=True)
     problems.raise_if_any()
     assert source is not None
-    if out.exists() and any(out.samefile(file) for file in (*loaded.files, *study.files, *source.facts.files)):
-        raise refusal(Place(str(out)), "the file is one of the spec's own inputs", "give --out another name")
+    with writing(out):
+        if out.exists() and any(map(out.samefile, (*loaded.files, *study.files, *source.facts.files))):
+            raise refusal(Place(str(out)), "the file is one of the spec's own inputs", "give --out another name")
     centre = source.typical()
     if typical and centre is None:
         raise refusal(loaded.spec.place("simulation"), "this source has no typical prediction", "leave out --typical")
     batches = [centre] if typical and centre else threads.in_order(source.chunks(), min(2, threads.count()))
-    with replacing(out) as file:
+    with nullcontext(sys.stdout.buffer) if out == Path("-") else replacing(out) as file:
         count = _write(file, study, batches, None if centre is None else centre.ipred, labelled=not typical)
-    left_out = "".join(f"\n  {counted(it.rows, 'row')} left out: {it.reason}" for it in study.left_out)
-    return f"{counted(count, 'replicate')} of {counted(len(study.rows), 'observation')}: {out}{left_out}"
+    written = f"{counted(count, 'replicate')} of {counted(len(study.rows), 'observation')}: {out}"
+    left_out = [f"{counted(it.rows, 'row')} left out: {it.reason}" for it in study.left_out]
+    return "\n  ".join([written, *left_out, *study.notes, *source.facts.notes])
 
 
 def _write(file: BinaryIO, study: Study, batches: Iterable[Batch], pred: np.ndarray | None, labelled: bool) -> int:

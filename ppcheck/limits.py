@@ -2,10 +2,12 @@
 
 SPEC_BYTES = 2_000_000
 SPEC_DEPTH = 40
-SPEC_VALUES = 200_000  # after aliases are expanded
+SPEC_VALUES = 200_000  # after aliases are expanded; a long text counts once for every 20 characters
 EXTENDS_CHAIN = 20
 EXPRESSION_LENGTH = 50_000
 EXPRESSION_DEPTH = 1_000
+PREVIOUS_DEPTH = 50  # previous() within previous()
+CHECKS = 1_000
 REPLICATES = 1_000_000
 CELLS = 200_000
 CELL_VALUES = 500_000_000  # cells times replicates
@@ -13,5 +15,6 @@ RECORDS = 20_000_000
 ADDL = 100_000
 DOSES = 20_000_000  # in a study, after ADDL is expanded
 STATES = 2_000
+EFFECTS = 1_000
 OCCURRENCES = 100
 ARCHIVE_EXPANSION = 1_000  # unpacked size over packed size

@@ -16,7 +16,7 @@ EXAMPLES = PACKAGE / "examples" if (PACKAGE / "examples").is_dir() else PACKAGE.
 
 
 def write_starter(source: Path, out: Path | None) -> str:
-    out = out or Path(source.name.removesuffix(".gz")).with_suffix(".yaml")
+    out = out or Path(f"{Path(source.name.removesuffix('.gz')).stem}.yaml")
     write = nonmem_starter.starter_spec if nonmem_starter.is_control_stream(source) else starter_spec
     text = write(source, out.parent)
     if out == Path("-"):

@@ -9,7 +9,7 @@ from lark import Lark, Token, Transformer, UnexpectedInput, v_args
 from ppcheck import limits
 from ppcheck.errors import suggest
 from ppcheck.expressions.operators import DISTRIBUTIONS, FUNCTIONS, OPERATORS
-from ppcheck.expressions.tree import Node, call, name, number, select, walk
+from ppcheck.expressions.tree import Node, call, fold, name, number, select, walk
 
 GRAMMAR = r"""
 ?start: choice
@@ -41,7 +41,17 @@ TEXT: /"[^"]*"|'[^']*'/
 %ignore /\s+/
 """
 BINARY = {it.symbol: op for op, it in OPERATORS.items() if it.arity == 2} | {"**": "power"}
-HINTS = {"=": "compare with ==", "&": "write and", "|": "write or", "!": "write not, or !=", "%": "write mod(a, b)"}
+CHOICE = "write a if condition else b"
+# For what other languages write.
+HINTS = {
+    "=": "compare with ==",
+    "&": "write and",
+    "|": "write or",
+    "!": "write not, or !=",
+    "%": "write mod(a, b), or x in [a, b]",
+    **dict.fromkeys(("?", "if", "IF", "ifelse"), CHOICE),
+    **{word: f"write {word.lower()}" for word in ("AND", "OR", "NOT", "IN", "ELSE")},
+}
 
 
 class ExpressionError(ValueError):
@@ -110,7 +120,8 @@ class _Builder(Transformer[Token, Node]):
         known = FUNCTIONS | DISTRIBUTIONS
         function = known.get(token.lower())
         if function is None:
-            raise ExpressionError(f"there is no function '{token}'", suggest(token, known, most=len(known)))
+            fix = HINTS.get(token) or suggest(token, known, most=len(known))
+            raise ExpressionError(f"there is no function '{token[:40]}'", fix)
         if not function.fewest <= len(args) <= function.most:
             wanted = f"{function.fewest}" if function.fewest == function.most else f"{function.fewest} or more"
             wanted = "1 or 2" if (function.fewest, function.most) == (1, 2) else wanted
@@ -126,7 +137,9 @@ def _parser() -> Lark:
 def _syntax_error(text: str, error: UnexpectedInput) -> ExpressionError:
     token = getattr(error, "token", None)
     if token is not None and token.type == "$END":
-        return ExpressionError(f"'{text[:80]}' ends too early", "complete it, and close every bracket")
+        return ExpressionError(
+            f"'{text[:80]}' ends too early", "complete it: close every bracket, and give each if an else"
+        )
     position = error.pos_in_stream or 0
     found, nearby = str(token or text[position]), text[max(0, position - 40) : position + 40]
     fix = HINTS.get(found, "look for a missing operator, bracket or quote")
@@ -155,4 +168,6 @@ def parse(text: str, in_model: bool = False, is_endpoint: bool = False) -> Node:
             )
         if node.op == "previous" and not in_model:
             raise ExpressionError("previous() cannot stand here", "use it in a model only")
+    if fold([root], lambda node, inner: max(inner, default=0) + (node.op == "previous"))[0] > limits.PREVIOUS_DEPTH:
+        raise ExpressionError(f"previous() is nested over {limits.PREVIOUS_DEPTH} deep", "look back over fewer records")
     return root

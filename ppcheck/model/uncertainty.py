@@ -2,19 +2,22 @@
 
 import re
 from dataclasses import dataclass
+from difflib import get_close_matches
 from pathlib import Path
 
 import numpy as np
 
 from ppcheck.data.read import read_table
 from ppcheck.data.table import Table
-from ppcheck.errors import Place, Problems, refusal, suggest
+from ppcheck.errors import MOST_SHOWN, Place, Problems, refusal, suggest
 from ppcheck.model.covariance import block_matrix, blocks, cholesky, estimates
 from ppcheck.model.model import Model
 from ppcheck.spec.simulation import Uncertainty
 
 PRINTED_PRECISION = 1e-4  # matrices are often saved with five or six digits
 MOST_ATTEMPTS = 1000
+NEAR = 0.7  # how alike two names must be for one to pass as a slip for the other
+SPREAD = re.compile(r"(?:var|sd)\((.*)\)")
 
 
 @dataclass(frozen=True)
@@ -23,33 +26,48 @@ class Estimates:
     values: np.ndarray  # their covariance matrix, or [draw, name]
     is_covariance: bool
     file: Path
+    lines: tuple[int, ...] = ()  # of the matrix's rows, where they are known
+    unused: tuple[str, ...] = ()  # columns of draws that name no parameter
+
+    def place(self, row: int) -> Place:
+        return Place(str(self.file), (self.lines[row] or None) if self.lines else None)
 
 
 def read_estimates(written: Uncertainty, model: Model) -> Estimates:
-    key = "covariance" if written.covariance else "draws"
+    key = "draws" if written.covariance is None else "covariance"
     path = written.locate(getattr(written, key), key)
-    table = read_table(path, written.place(key))
-    spellings = _spellings(model)
-    meanings = {header: spellings.get(_plain(header)) for header in table.columns}
-    problems = Problems()
-    # A table of draws may hold other things, such as an objective function; a near miss is more likely a slip.
-    for header in list(table.columns)[1 if key == "covariance" else 0 :]:
-        fix = suggest(header, model.parameters)
-        if meanings[header] is None and (key == "covariance" or _plain(header).startswith(("var(", "sd(", "corr("))):
-            problems.add(Place(str(path), 1), f"'{header}' is not a parameter of the model", fix)
-    headers = [header for header, meaning in meanings.items() if meaning]
-    names = tuple(meaning for meaning in meanings.values() if meaning)
-    if not names or len(set(names)) < len(names):
-        cause = "two columns name the same parameter" if names else "no column names a parameter of the model"
-        problems.add(Place(str(path), 1), cause, "head the columns " + ", ".join(list(model.parameters)[:20]))
+    table, spellings = read_table(path, written.place(key)), _spellings(model)
+    meanings = {header: meaning for header in table.columns if (meaning := _meaning(header, spellings))}
+    names, others = tuple(meanings.values()), [header for header in table.columns if header not in meanings]
+    labels = others.pop(0) if key == "covariance" and next(iter(table.columns)) in others else None
+    problems, top = Problems(), Place(str(path), 1)
+    uncovered = [it for it in model.parameters if it not in names]
+    for header in others:
+        if fix := _slip(header, uncovered, key == "covariance"):
+            problems.add(top, f"'{header}' is not a parameter of the model", fix)
+    if repeated := [header for header, meaning in meanings.items() if names.count(meaning) > 1]:
+        problems.add(top, f"the columns {' and '.join(repeated)} repeat a parameter", "keep one for each")
+    if not names:
+        fix = "head the columns " + ", ".join(list(model.parameters)[:20])
+        problems.add(top, "no column names a parameter of the model", fix)
     problems.raise_if_any()
-    values = np.column_stack([table.numbers(header) for header in headers])
-    if not np.isfinite(values).all():
-        row, position = np.argwhere(~np.isfinite(values))[0]
-        raise refusal(table.place(row), f"{headers[position]} has no value", "fill it in, or remove the row")
-    if key == "covariance":
-        values = _square(table, values, names, spellings, has_labels=meanings[next(iter(table.columns))] is None)
-    return Estimates(names, values, key == "covariance", path)
+    values = np.column_stack([_numbers(table, header, problems) for header in meanings])
+    problems.raise_if_any()
+    if key == "draws":
+        return Estimates(names, values, False, path, unused=tuple(others))
+    rows = [_meaning(label, spellings) for label in table.text(labels).tolist()] if labels else list(names)
+    if len(values) != len(names) or set(rows) != set(names):
+        fix = "give one row for each column, with its name in the first cell"
+        raise refusal(top, f"the rows of the matrix are not its columns, {', '.join(names)}", fix)
+    order = [rows.index(it) for it in names]
+    return Estimates(names, values[order], True, path, tuple(table.lines[order].tolist()))
+
+
+def _numbers(table: Table, header: str, problems: Problems) -> np.ndarray:
+    values = table.convert(header)[0]
+    with problems.gather():
+        table.refuse_any(~np.isfinite(values), header, f"{header} is {{}}, not a number", "give a number in every cell")
+    return values
 
 
 def _plain(header: str) -> str:
@@ -58,43 +76,63 @@ def _plain(header: str) -> str:
 
 def _spellings(model: Model) -> dict[str, str]:
     """An effect's own name stands for its variance or SD, whichever the model states."""
-    spellings = {}
+    exact = {}
     for key in model.parameters:
-        if spread := re.fullmatch(r"(?:var|sd)\((.*)\)", key):
-            spellings[_plain(spread[1])] = key
+        if spread := SPREAD.fullmatch(key):
+            exact[spread[1]] = key
         if pair := re.fullmatch(r"corr\((.*),(.*)\)", key):
-            spellings[_plain(f"corr({pair[2]},{pair[1]})")] = key
-    return spellings | {_plain(key): key for key in model.parameters}
+            exact[f"corr({pair[2]},{pair[1]})"] = key
+    exact |= {key: key for key in model.parameters}
+    return {_plain(spelling): key for spelling, key in exact.items()} | exact
 
 
-def _square(
-    table: Table, values: np.ndarray, names: tuple[str, ...], spellings: dict[str, str], has_labels: bool
-) -> np.ndarray:
-    labels = table.text(next(iter(table.columns))).tolist() if has_labels else names
-    rows = [spellings.get(_plain(label), "") for label in labels]
-    if sorted(rows) != sorted(names) or len(values) != len(names):
-        fix = "give one row for each column, with its name in the first cell"
-        raise refusal(table.place(0), f"the rows of the matrix are not its columns, {', '.join(names)}", fix)
-    return values[[rows.index(key) for key in names]]
+def _meaning(header: str, spellings: dict[str, str]) -> str | None:
+    return spellings.get(header) or spellings.get(_plain(header))
 
 
-def _check_covariance(given: Estimates) -> None:
-    matrix, names, place = given.values, given.names, Place(str(given.file))
-    for key, variance in zip(names, np.diag(matrix), strict=True):
+def _slip(header: str, uncovered: list[str], must_match: bool) -> str | None:
+    """The fix for a column that was probably meant for a parameter. Draws may hold other things too."""
+    words = _words(header)
+    for key in uncovered:
+        if (own := SPREAD.fullmatch(key)) and (given := SPREAD.fullmatch(_plain(header))):
+            if _plain(own[1]) == given[1]:
+                return f"the model states {key}: convert the values to that, or state the other in the model"
+        elif words and (words <= _words(key) or _words(key) <= words):
+            return f"call it '{key}' if it holds that, on the model's scale; otherwise remove it"
+    if get_close_matches(_plain(header)[:100], map(_plain, uncovered), 1, NEAR):
+        return f"{suggest(header, uncovered)} Otherwise remove it"
+    if must_match or _plain(header).startswith(("var(", "sd(", "corr(")):
+        return suggest(header, uncovered)
+    return None
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
+
+
+def _check_covariance(given: Estimates, model: Model) -> None:
+    matrix, names, problems = given.values, given.names, Problems()
+    for row, key in enumerate(names):
+        variance, parameter = matrix[row, row], model.parameters[key]
         if variance < 0:
-            raise refusal(place, f"the variance of {key} is negative ({variance:g})", "correct the entry")
-    scale = np.sqrt(np.outer(np.diag(matrix), np.diag(matrix)))
-    for wrong, cause in [
-        (np.abs(matrix - matrix.T) > PRINTED_PRECISION * scale, "differs from its mirror image"),
-        (np.abs(matrix) > (1 + PRINTED_PRECISION) * scale, "implies a correlation beyond 1"),
+            problems.add(given.place(row), f"the variance of {key} is negative ({variance:g})", "correct the entry")
+        elif variance and parameter.kind != "plain" and parameter.value in (parameter.lower, parameter.upper):
+            cause = f"{key} is at its bound, {parameter.value:g}, so it cannot be drawn around its estimate"
+            problems.add(given.place(row), cause, "take it out of the matrix, or use draws from a bootstrap")
+    problems.raise_if_any()
+    scale = np.outer(np.sqrt(np.diag(matrix)), np.sqrt(np.diag(matrix)))
+    for wrong, cause, fix in [
+        (np.abs(matrix - matrix.T) > PRINTED_PRECISION * scale, "differs from its mirror image", "give both triangles"),
+        (np.abs(matrix) > (1 + PRINTED_PRECISION) * scale, "implies a correlation beyond 1", "give covariances"),
     ]:
-        if wrong.any():
-            i, j = np.argwhere(wrong)[0]
-            raise refusal(place, f"the entry for {names[i]} and {names[j]} {cause}", "give the whole covariance matrix")
+        for i, j in np.argwhere(np.tril(wrong))[:MOST_SHOWN]:
+            problems.add(given.place(i), f"the entry for {names[i]} and {names[j]} ({matrix[i, j]:g}) {cause}", fix)
+        problems.raise_if_any()
     _, possible = cholesky(matrix, PRINTED_PRECISION)
     if not possible.all():
-        cause = f"not a covariance matrix: it stops being positive semi-definite at {names[possible.argmin()]}"
-        raise refusal(place, cause, "save it with more digits, or use draws from a bootstrap")
+        row = int(possible.argmin())
+        cause = f"not a covariance matrix: it stops being positive semi-definite at {names[row]}"
+        raise refusal(given.place(row), cause, "save it with more digits, or use draws from a bootstrap")
 
 
 class ParameterSampler:
@@ -103,7 +141,7 @@ class ParameterSampler:
     def __init__(self, model: Model, given: Estimates) -> None:
         self.model, self.given = model, given
         if given.is_covariance:
-            _check_covariance(given)
+            _check_covariance(given, model)
             self.centre = np.array([model.parameters[key].value for key in given.names])
             # The delta method: the slopes of the transform carry the covariance over to the unbounded scale.
             nudge = 1e-6 * np.where(self.centre == 0, 1e-3, np.abs(self.centre))

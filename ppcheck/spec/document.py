@@ -33,6 +33,11 @@ class PlacedList(list[Any]):
         self.places: list[Place] = []
 
 
+def beside(place: Place, written: str) -> Path:
+    """A path is relative to the file that names it, and may be written as on Windows."""
+    return Path(place.file).parent / written.replace("\\", "/")
+
+
 def place_of(document: Any, keys: tuple[str | int, ...], default: Place) -> Place:
     """The place of the deepest of `keys` that the document has."""
     for key in keys:
@@ -47,10 +52,10 @@ class _Reader:
     """Builds values from parser events, which lets it stop at a limit before the work is done."""
 
     def __init__(self, content: bytes, file: str, problems: Problems) -> None:
-        self.events = yaml.parse(content, Loader=yaml.BaseLoader)
+        self.events = yaml.parse(content, Loader=yaml.CBaseLoader)
         self.file, self.problems = file, problems
-        self.anchors: dict[str, tuple[Any, int]] = {}
-        self.count = 0
+        self.anchors: dict[str, tuple[Any, int, int]] = {}  # a value, its size and how deep it goes
+        self.count = self.deepest = 0
 
     def place(self, event: Any) -> Place:
         return Place(self.file, event.start_mark.line + 1)
@@ -62,28 +67,33 @@ class _Reader:
         return values[0] if values else None
 
     def value(self, event: Any, depth: int) -> Any:
-        before, place = self.count, self.place(event)
-        if depth > limits.SPEC_DEPTH:
-            raise refusal(place, f"values are nested over {limits.SPEC_DEPTH} deep", "look for unclosed brackets")
+        before, deepest_before, place = self.count, self.deepest, self.place(event)
+        self.reach(depth, place)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
                 raise refusal(place, f"*{event.anchor} refers to no anchor above it", "put text with * in quotes")
-            value, size = self.anchors[event.anchor]
+            value, size, height = self.anchors[event.anchor]
+            self.reach(depth + height, place)
         elif event.tag is not None:
             raise refusal(place, f"the YAML tag {event.tag} is not allowed", "put text that starts with ! in quotes")
         elif isinstance(event, yaml.ScalarEvent):
-            value, size = _scalar(event), 1
+            value, size = _scalar(event), 1 + len(event.value) // 20
+        elif isinstance(event, yaml.MappingStartEvent):
+            value, size = self.mapping(place, depth), 1
         else:
-            value, size = (
-                self.mapping(place, depth) if isinstance(event, yaml.MappingStartEvent) else self.items(depth),
-                1,
-            )
+            value, size = self.items(depth), 1
         self.count += size
         if self.count > limits.SPEC_VALUES:
             raise refusal(place, f"the file expands to over {limits.SPEC_VALUES:,} values", "use fewer aliases")
         if event.anchor:
-            self.anchors[event.anchor] = value, self.count - before
+            self.anchors[event.anchor] = value, self.count - before, self.deepest - depth
+        self.deepest = max(self.deepest, deepest_before)
         return value
+
+    def reach(self, depth: int, place: Place) -> None:
+        self.deepest = depth
+        if depth > limits.SPEC_DEPTH:
+            raise refusal(place, f"values are nested over {limits.SPEC_DEPTH} deep", "look for unclosed brackets")
 
     def items(self, depth: int) -> PlacedList:
         items = PlacedList()
@@ -93,22 +103,29 @@ class _Reader:
         return items
 
     def mapping(self, place: Place, depth: int) -> PlacedDict:
-        mapping, inherited = PlacedDict(place), PlacedDict(place)
+        mapping = PlacedDict(place)
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise refusal(self.place(event), "a key must be plain text", "put the key in quotes")
             key, value = event.value, self.value(next(self.events), depth + 1)
-            if key == "<<" and isinstance(value, PlacedDict):
-                inherited = value
-            elif key in mapping:
+            if key in mapping:
                 cause = f"'{key}' is given twice, first on line {mapping.places[key].line}"
                 self.problems.add(self.place(event), cause, "remove or rename one of them")
             else:
                 mapping.put(key, value, self.place(event))
-        for key in inherited:
+        return _with_merged(mapping) if "<<" in mapping else mapping
+
+
+def _with_merged(mapping: PlacedDict) -> PlacedDict:
+    """`<<: *a` and `<<: [*a, *b]` lend the keys that a mapping lacks; the first to have a key gives it."""
+    lenders = mapping.pop("<<")
+    for lender in lenders if isinstance(lenders, list) else [lenders]:
+        if not isinstance(lender, PlacedDict):
+            raise refusal(mapping.places["<<"], "<< needs keys and values to merge", "write <<: *name")
+        for key in lender:
             if key not in mapping:
-                mapping.put(key, inherited[key], inherited.places[key])
-        return mapping
+                mapping.put(key, lender[key], lender.places[key])
+    return mapping
 
 
 def _scalar(event: yaml.ScalarEvent) -> Any:
@@ -125,7 +142,8 @@ def read_document(path: Path, named_at: Place, problems: Problems) -> PlacedDict
             content = file.read(limits.SPEC_BYTES + 1)
     except (OSError, ValueError) as error:
         cause = f"cannot read {path}: {getattr(error, 'strerror', error)}"
-        raise refusal(named_at, cause, "check the path; it is relative to the file that names it") from None
+        fix = "check the path" + ("; it is relative to the file that names it" if named_at.line else "")
+        raise refusal(named_at, cause, fix) from None
     top = Place(str(path), 1)
     if len(content) > limits.SPEC_BYTES:
         raise refusal(top, f"the file is over {limits.SPEC_BYTES:,} bytes", "name a spec here, not a data file")
@@ -133,8 +151,10 @@ def read_document(path: Path, named_at: Place, problems: Problems) -> PlacedDict
         document = _Reader(content, str(path), problems).document()
     except yaml.MarkedYAMLError as error:
         place = Place(str(path), error.problem_mark.line + 1) if error.problem_mark else top
+        start = error.context_mark.line + 1 if error.context_mark else place.line
+        begun = f", {error.context} from line {start}" if start != place.line else ""
         fix = "indent with spaces, close every bracket, and quote text that holds ': ' or starts with a symbol"
-        raise refusal(place, f"not valid YAML: {error.problem}", fix) from None
+        raise refusal(place, f"not valid YAML: {error.problem}{begun}", fix) from None
     except yaml.reader.ReaderError as error:
         place = Place(str(path), content.count(b"\n", 0, error.position) + 1)
         raise refusal(place, f"not readable as text: {error.reason}", "save the file as UTF-8") from None

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 
 from ppcheck import limits
 from ppcheck.errors import Place, Problems, refusal
-from ppcheck.spec.document import PlacedDict, read_document
+from ppcheck.spec.document import PlacedDict, beside, read_document
 from ppcheck.spec.messages import explain
 from ppcheck.spec.root import Spec
 
@@ -46,10 +46,6 @@ def _key(mapping: Any, wanted: str) -> str | None:
     return next((key for key in mapping if key.lower() == wanted), None) if isinstance(mapping, dict) else None
 
 
-def _beside(place: Place, written: str) -> Path:
-    return Path(place.file).parent / written.replace("\\", "/")
-
-
 def _read_chain(path: Path, named_at: Place, files: list[Path], problems: Problems) -> PlacedDict:
     document = read_document(path, named_at, problems)
     if any(path.samefile(earlier) for earlier in files):
@@ -61,7 +57,7 @@ def _read_chain(path: Path, named_at: Place, files: list[Path], problems: Proble
     if key is None or not isinstance(document[key], str):
         return document
     place = document.places[key]
-    return _merge(_read_chain(_beside(place, document.pop(key)), place, files, problems), document)
+    return _merge(_read_chain(beside(place, document.pop(key)), place, files, problems), document)
 
 
 def _merge(base: PlacedDict, changes: PlacedDict) -> PlacedDict:
@@ -84,7 +80,7 @@ def _expand_source(document: PlacedDict, files: list[Path], problems: Problems) 
     for key, value in simulation.items():
         place = simulation.places[key]
         if key.lower() == "model" and isinstance(value, str):
-            files.append(_beside(place, value))
+            files.append(beside(place, value))
             simulation[key] = read_document(files[-1], place, problems)
         elif key.lower() in SHORT_FORMS and isinstance(value, str | list):
             simulation[key] = PlacedDict(place)

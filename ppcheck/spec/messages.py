@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from ppcheck.errors import Problem, suggest
+from ppcheck.errors import MOST_SHOWN, Problem, suggest
 from ppcheck.spec.document import PlacedDict, place_of
 from ppcheck.spec.root import Spec
 from ppcheck.spec.section import Section
@@ -32,7 +32,8 @@ def explain(error: ValidationError, document: PlacedDict) -> list[Problem]:
     for detail in error.errors():
         details.setdefault(_written_keys(detail, document), []).append(detail)
     enclosing = {keys[:length] for keys in details for length in range(len(keys))}
-    return [_problem(keys, found, document) for keys, found in details.items() if keys not in enclosing]
+    innermost = [keys for keys in details if keys not in enclosing]
+    return [_problem(keys, details[keys], document) for keys in innermost[: 10 * MOST_SHOWN]]
 
 
 def _written_keys(detail: ErrorDetails, document: Any) -> tuple[str | int, ...]:
@@ -57,16 +58,22 @@ def _problem(keys: tuple[str | int, ...], details: list[ErrorDetails], document:
     if detail["type"] == "invalid":
         return Problem(place, f"{where}: {context['cause']}", context["fix"])
     if detail["type"] == "extra_forbidden":
-        known = [key for section in _sections_at(keys[:-1]) for key in section.keys()]  # noqa: SIM118
-        return Problem(place, f"{where}: unknown key '{keys[-1]}'", suggest(str(keys[-1]), known))
+        return Problem(place, f"{where}: unknown key '{keys[-1]}'", suggest(str(keys[-1]), _keys_at(keys[:-1])))
     if detail["type"] == "missing":
         fields = [section.model_fields.get(str(keys[-1])) for section in _sections_at(keys[:-1])]
         meaning = next((f". {field.description}" for field in fields if field and field.description), "")
         return Problem(place, f"{where}: a value is missing", f"add it{meaning}")
+    if detail["type"] == "too_long" and isinstance(detail["input"], dict):
+        return Problem(place, f"{where}: there are over {context['max_length']:,} of them", "use fewer")
     given = "an empty value" if detail["input"] is None else repr(detail["input"])[:80]
-    return Problem(
-        place, f"{where}: {given} is not allowed", "give " + " or ".join(dict.fromkeys(map(_wanted, details)))
-    )
+    fix = "give " + " or ".join(dict.fromkeys(map(_wanted, details)))
+    if detail["type"] == "model_type":
+        fix += f"; the keys are {', '.join(_keys_at(keys))}"
+    return Problem(place, f"{where}: {given} is not allowed", fix)
+
+
+def _keys_at(keys: tuple[str | int, ...]) -> list[str]:
+    return [key for section in _sections_at(keys) for key in section.keys()]  # noqa: SIM118
 
 
 def _wanted(detail: ErrorDetails) -> str:

@@ -30,7 +30,9 @@ class StateEquations(Section):
 
 class ModelEquations(Section):
     parameters: dict[str, float] = Field(default_factory=dict)
-    random: dict[str, RandomEffect] = Field(default_factory=dict, description="Normal random effects with mean zero.")
+    random: dict[str, RandomEffect] = Field(
+        default_factory=dict, max_length=limits.EFFECTS, description="Normal random effects with mean zero."
+    )
     correlations: tuple[tuple[str, str, Annotated[float, Field(ge=-1, le=1)]], ...] = ()
     define: dict[str, ModelExpression] = Field(default_factory=dict)
     states: dict[str, StateEquations] = Field(default_factory=dict, max_length=limits.STATES)

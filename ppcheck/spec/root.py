@@ -2,8 +2,9 @@
 
 from typing import Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from ppcheck import limits
 from ppcheck.spec.check import Check
 from ppcheck.spec.criteria import Criteria
 from ppcheck.spec.data import Baseline, Data, Endpoint
@@ -20,8 +21,16 @@ class Spec(Section):
     endpoints: dict[str, Endpoint] = Field(default_factory=dict)
     simulation: Simulation
     baseline: Baseline | None = None
-    checks: dict[str, Check] = Field(default_factory=dict)
+    checks: dict[str, Check] = Field(default_factory=dict, max_length=limits.CHECKS)
     criteria: Criteria | None = None
+
+    @field_validator("criteria")
+    @classmethod
+    def _is_not_blank(cls, criteria: Criteria | None) -> Criteria:
+        """A blank would pass every run."""
+        if criteria is None:
+            raise invalid("no criterion is declared", "add `simultaneous: {alpha: 0.05}` or a tolerance, or remove it")
+        return criteria
 
     @model_validator(mode="after")
     def _has_a_study(self) -> Self:

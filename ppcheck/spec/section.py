@@ -10,7 +10,7 @@ from pydantic_core import PydanticCustomError
 
 from ppcheck.errors import Place
 from ppcheck.expressions.parse import ExpressionError, parse
-from ppcheck.spec.document import PlacedDict, place_of
+from ppcheck.spec.document import PlacedDict, beside, place_of
 
 
 def invalid(cause: str, fix: str, key: str | None = None) -> PydanticCustomError:
@@ -51,7 +51,7 @@ class Section(BaseModel):
 
     def locate(self, written: str, *keys: str | int) -> Path:
         """A path written under `keys`, which is relative to the file that names it."""
-        return Path(self.place(*keys).file).parent / written.replace("\\", "/")
+        return beside(self.place(*keys), written)
 
     def require_one(self, *keys: str, or_none: bool = False) -> None:
         given = [key for key in keys if getattr(self, key) is not None]

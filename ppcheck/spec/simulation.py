@@ -1,6 +1,6 @@
 """The source of replicates, and how many to draw."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -27,7 +27,7 @@ class Dropout(Section):
     visits: Increasing = Field(description="The planned visit times.")
 
 
-def _or_file(section: type[Section]) -> BeforeValidator:
+def _or_file(section: Any) -> BeforeValidator:
     """For the schema only: the loader has expanded a file name by now."""
     return BeforeValidator(lambda value: value, json_schema_input_type=str | section)
 
@@ -35,7 +35,7 @@ def _or_file(section: type[Section]) -> BeforeValidator:
 class Simulation(Section):
     model: Annotated[ModelEquations, _or_file(ModelEquations)] | None = None
     nonmem: Annotated[NonmemRun, _or_file(NonmemRun)] | None = None
-    table: Annotated[SimulatedTable, _or_file(SimulatedTable)] | None = None
+    table: Annotated[SimulatedTable, _or_file(list[str] | SimulatedTable)] | None = None
     virtual_patients: VirtualPatients | None = None
     replicates: int = Field(1000, ge=1, le=limits.REPLICATES, description="B, the number of simulated studies.")
     seed: int = Field(1, ge=0)
