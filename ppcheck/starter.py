@@ -48,8 +48,10 @@ def starter_spec(data: Path, spec_folder: Path) -> str:
     if not design.find("id"):
         design = design.with_column("id", np.arange(1.0, len(design) + 1))
     records = with_first_row_covariates(Records.of(design))
-    rows = records.take(is_observation(records.table))
     covariates = [name for name in table.columns if name not in roles.values() and design.find(name)]
+    if design.find("amt") and not design.find("dose") and (amounts := _sole_amounts(records)) is not None:
+        records, covariates = replace(records, table=records.table.with_column("dose", amounts)), [*covariates, "dose"]
+    rows = records.take(is_observation(records.table))
     path = Path(os.path.relpath(data, spec_folder)).as_posix()
     lines = [
         f"# A starter spec for {data.name}: {len(records.labels)} subjects, {len(rows.table)} observation records.",
@@ -61,6 +63,15 @@ def starter_spec(data: Path, spec_folder: Path) -> str:
         *_checks(rows, covariates),
     ]
     return "".join(f"{' '.join(line.splitlines())}\n" for line in lines)
+
+
+def _sole_amounts(records: Records) -> np.ndarray | None:
+    """For each record, its subject's dose, which a check derives by that name. None if some subject has several."""
+    given = np.nan_to_num(records.table.convert("amt")[0])
+    largest = np.zeros(len(records.labels))
+    np.maximum.at(largest, records.subject, given)
+    amounts = largest[records.subject]
+    return amounts if ((given == 0) | (given == amounts)).all() else None
 
 
 def scalar(text: str) -> str:

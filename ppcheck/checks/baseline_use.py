@@ -10,6 +10,7 @@ from ppcheck.data.baseline import (
     baseline_rule,
     column_of,
     copies,
+    endpoints_of,
     is_baseline,
     no_baseline_found,
     per_subject,
@@ -17,6 +18,7 @@ from ppcheck.data.baseline import (
     undeclared,
 )
 from ppcheck.data.batch import Batch
+from ppcheck.data.censoring import ABOVE, BELOW
 from ppcheck.data.study import Study
 from ppcheck.errors import refusal
 from ppcheck.sources.base import SourceFacts
@@ -25,6 +27,7 @@ from ppcheck.spec.root import Spec
 
 HOW_TO_CONDITION = {
     "table": "add conditional_on_baseline: true under simulation.table if it was simulated from the observed baselines",
+    "nonmem": "name the data item from which the stream reads the baseline under baseline.column",
     "virtual_patients": "add {by: baseline, cuts: [...]} to virtual_patients.match",
 }
 
@@ -67,13 +70,21 @@ def _holds(column: str, rule: BaselineRule, study: Study) -> bool:
     if column.casefold() == (rule.declared.column or "").casefold():
         return True
     is_numbers = study.table.find(column) and column != "dv" and study.table.is_numeric(column)
-    return bool(is_numbers and copies(per_subject(study.table.numbers(column), study), rule.observed).any())
+    if not is_numbers:
+        return False
+    # The observed baseline is censored, and a copy of it need not be.
+    low, high = (rule.assay.limits.get(side, np.empty(0)) for side in (BELOW, ABOVE))
+    values = per_subject(study.table.numbers(column), study)
+    censored = values.clip(np.fmax.reduce(low, initial=-np.inf), np.fmin.reduce(high, initial=np.inf))
+    return any(copies(it, rule.observed).any() for it in (values, censored))
 
 
 def check_source(facts: SourceFacts, study: Study, spec: Spec, rules: Mapping[str, BaselineRule]) -> None:
     """A source must depend on a conditional baseline, and must not depend on a joint one."""
     if not rules and BASELINE in facts.reads and facts.kind == "model":
         raise undeclared(spec.simulation.place("model"), "the model")
+    if BASELINE in facts.reads and facts.kind == "model":
+        _refuse_ambiguous_name(spec, study, rules)
     for rule in rules.values():
         if rule.is_joint:
             own_names = {BASELINE} if all(it.is_joint for it in rules.values()) else set()
@@ -93,6 +104,22 @@ def check_source(facts: SourceFacts, study: Study, spec: Spec, rules: Mapping[st
                 f"the baseline of {rule.endpoint} is conditional, but the simulations do not depend on it; sorting "
                 "them by the observed baseline would make a correct model look wrong",
                 f"use mode: joint, or {remedy}",
+            )
+
+
+def _refuse_ambiguous_name(spec: Spec, study: Study, rules: Mapping[str, BaselineRule]) -> None:
+    """What the model's `baseline` means must not turn on which of the checks happens to mention it."""
+    shared = spec.baseline
+    if not shared or shared.mode == "joint" or shared.endpoint or shared.column:
+        return
+    for endpoint in endpoints_of(spec.checks.values(), study):
+        rule = baseline_rule(spec, study, endpoint)
+        if endpoint not in rules and rule and rule.possible().any():
+            raise refusal(
+                shared.place("rows"),
+                f"the model reads baseline, which could be that of {' or '.join(rules)} or {endpoint}",
+                "name one under baseline.endpoint; or declare a baseline under each endpoint, and let the model read "
+                f"baseline_{endpoint} and so on",
             )
 
 

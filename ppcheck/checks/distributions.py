@@ -23,7 +23,7 @@ def sketch(values: np.ndarray, mask: np.ndarray, first: int, weights: np.ndarray
     ordered, share = _in_order(values, mask, weights)
     offset = ((first + np.arange(len(values)) + 1) * GOLDEN % 1)[:, None]
     levels = (np.arange(SKETCH_POINTS) + offset) / SKETCH_POINTS
-    ranks = np.stack([(share <= level[:, None]).sum(axis=1) for level in levels.T], axis=1)
+    ranks = _count_up_to(share, levels)
     return np.where(np.isnan(share[:, -1:]), np.nan, np.take_along_axis(ordered, ranks, axis=1))
 
 
@@ -37,10 +37,13 @@ def ks(values: np.ndarray, mask: np.ndarray, pooled: np.ndarray, weights: np.nda
     if not len(pooled):
         return np.full(len(values), np.nan)
     ordered, share = _in_order(values, mask, weights)
-    share_before = np.pad(share[:, :-1], ((0, 0), (1, 0)))
-    over = share - np.searchsorted(pooled, ordered, "right") / len(pooled)
-    under = np.searchsorted(pooled, ordered, "left") / len(pooled) - share_before
-    return np.maximum(over, under).max(axis=1)
+    at_or_below = np.searchsorted(pooled, ordered, "right")
+    below = at_or_below.copy()
+    tied = pooled[at_or_below - 1] == ordered
+    below[tied] = np.searchsorted(pooled, ordered[tied], "left")
+    over = (share - at_or_below / len(pooled)).max(axis=1)
+    under = (below[:, 1:] / len(pooled) - share[:, :-1]).max(axis=1, initial=0)
+    return np.maximum(over, np.maximum(under, below[:, 0] / len(pooled)))
 
 
 def ecdf_grid(pooled: np.ndarray, observed: np.ndarray) -> np.ndarray:
@@ -72,8 +75,9 @@ def histogram_edges(pooled: np.ndarray, observed: np.ndarray, size: float) -> np
 
 def ecdf(values: np.ndarray, mask: np.ndarray, grid: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """[replicate, grid] the share at or below each point."""
-    totals = _totals(np.searchsorted(grid, values, "left"), len(grid) + 1, _counted(values, mask, weights)).cumsum(1)
-    return _divide(totals[:, :-1], totals[:, -1:])
+    ordered, share = _in_order(values, mask, weights)
+    counts = _count_up_to(ordered, np.broadcast_to(grid, (len(values), len(grid))))
+    return np.where(counts > 0, np.take_along_axis(share, counts - 1, axis=1), 0 * share[:, -1:])
 
 
 def histogram(values: np.ndarray, mask: np.ndarray, edges: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
@@ -91,11 +95,25 @@ def _counted(values: np.ndarray, mask: np.ndarray, weights: np.ndarray | None) -
 
 def _in_order(values: np.ndarray, mask: np.ndarray, weights: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
     """Each data set sorted, and its ECDF there. Rows that do not count come last, at infinity."""
-    counted = _counted(values, mask, weights)
-    padded = np.pad(np.where(counted > 0, values, np.inf), ((0, 0), (0, 1)), constant_values=np.inf)
+    counts = mask & ~np.isnan(values) & (True if weights is None else weights > 0)
+    padded = np.full((len(values), values.shape[1] + 1), np.inf)
+    np.copyto(padded[:, :-1], values, where=counts)
+    if weights is None:
+        padded.sort()
+        sizes = counts.sum(axis=1, keepdims=True)
+        share = _divide(np.arange(1.0, padded.shape[1] + 1), sizes)
+        return padded, np.minimum(share, 1, out=share)
     order = np.argsort(padded, axis=1)
-    running = np.take_along_axis(np.pad(counted, ((0, 0), (0, 1))), order, axis=1).cumsum(axis=1)
+    running = np.take_along_axis(np.pad(counts * weights, ((0, 0), (0, 1))), order, axis=1).cumsum(axis=1)
     return np.take_along_axis(padded, order, axis=1), _divide(running, running[:, -1:])
+
+
+def _count_up_to(ordered: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """[replicate, point] how many of a replicate's sorted values are at or below each of its points."""
+    counts = np.empty(points.shape, int)
+    for replicate, own in enumerate(ordered):
+        counts[replicate] = own.searchsorted(points[replicate], "right")
+    return counts
 
 
 def _totals(slots: np.ndarray, width: int, counted: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from ppcheck.checks.losses import UNSELECTED, Loss, tally
 from ppcheck.data.baseline import BASELINE, BaselineRule, is_baseline, mentions_baseline
 from ppcheck.data.censoring import Assay, assay_of, endpoint_named
 from ppcheck.data.dosing_times import time_after_dose
+from ppcheck.data.roles import flag
 from ppcheck.data.study import Study
 from ppcheck.data.table import Table, level_key
 from ppcheck.errors import Problems, refusal, suggest
@@ -89,6 +90,7 @@ def is_true(values: np.ndarray) -> np.ndarray:
 def select(check: Check, endpoint: str, rule: BaselineRule | None, spec: Spec, study: Study) -> Selection:
     selection = _all_rows(check, endpoint, rule if mentions_baseline(check) else None, spec, study)
     _check_names(check, selection)
+    _refuse_amounts(check, selection, spec)
     selection = _apply_where(check, selection)
     if rule and (not rule.is_joint or check.is_per_subject):
         selection = selection.without(np.isin(selection.assay.rows, rule.assay.rows), "defines the baseline")
@@ -155,6 +157,15 @@ def _check_names(check: Check, selection: Selection) -> None:
                 fix = suggest(node.value, levels) if levels else "compare it with a number"
                 problems.add(place, f"'{node.value}' is not a level of {name}", fix)
     problems.raise_if_any()
+
+
+def _refuse_amounts(check: Check, selection: Selection, spec: Spec) -> None:
+    amounts = {"amt", (spec.data.columns.amt or "amt").casefold()}
+    for name, place in check.names_read():
+        if name.casefold() in amounts and not flag(selection.table, name).any():
+            cause = f"{name} is given on dose records only, so it is 0 or missing at every observation"
+            fix = "write dose, the amount of the latest dose; if the amounts are called that, rename them to amt"
+            raise refusal(place, cause, fix)
 
 
 def _apply_where(check: Check, selection: Selection) -> Selection:

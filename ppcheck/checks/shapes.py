@@ -30,8 +30,8 @@ def _samples(plan: CheckPlan, responses: Responses) -> Iterator[tuple[np.ndarray
         values, units = responses.values(layer), layer.partition.units
         for columns in units.layout.columns():
             sample = values.take(columns, axis=1)
-            if units.weights is None:
-                sample.sort()  # values in order are placed on a grid much faster
+            if units.weights is None and "histogram" in plan.check.views:
+                sample.sort()  # values in order are placed among the bars much faster
             yield sample, ~np.isnan(sample), None if units.weights is None else units.weights[columns]
 
 

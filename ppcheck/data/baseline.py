@@ -158,9 +158,9 @@ def rows_repeated_by(column: str, study: Study, endpoint: str) -> np.ndarray:
 
 def rules_in_use(spec: Spec, study: Study) -> dict[str, BaselineRule]:
     """By the endpoint that gives them: the baselines that the checks mention, or else all that some subject has."""
-    mentioned = _endpoints_of((it for it in spec.checks.values() if mentions_baseline(it)), study)
+    mentioned = endpoints_of((it for it in spec.checks.values() if mentions_baseline(it)), study)
     own = [name for name, endpoint in study.endpoints.items() if endpoint.baseline]
-    endpoints = [*mentioned, *own] or _endpoints_of(spec.checks.values(), study) or list(study.endpoints)
+    endpoints = [*mentioned, *own] or endpoints_of(spec.checks.values(), study) or list(study.endpoints)
     rules = list(filter(None, (baseline_rule(spec, study, endpoint) for endpoint in endpoints)))
     usable = [rule for rule in rules if rule.possible().any()]
     if rules and not usable:
@@ -177,7 +177,7 @@ def no_baseline_found(rule: BaselineRule) -> InputError:
     )
 
 
-def _endpoints_of(checks: Iterable[Check], study: Study) -> list[str]:
+def endpoints_of(checks: Iterable[Check], study: Study) -> list[str]:
     named = {level_key(check.endpoint or next(iter(study.endpoints), "")) for check in checks}
     return [name for name in study.endpoints if level_key(name) in named]
 

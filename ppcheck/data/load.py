@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from ppcheck.data import outcomes
+from ppcheck.data.dosing_times import dose_amount
 from ppcheck.data.event_rows import with_event_rows
 from ppcheck.data.files import named_files
 from ppcheck.data.observations import study_of
+from ppcheck.data.planned_doses import with_planned_doses
 from ppcheck.data.read import arrange, paths_of, read_outcomes
 from ppcheck.data.records import (
     Records,
@@ -50,7 +52,18 @@ def load_study(spec: Spec, problems: Problems, *, need_outcomes: bool = True, ta
     )
     if spec.simulation.dropout:
         study = with_planned_visits(study, spec.simulation.dropout, eligibility)
-    return with_event_rows(spec, study)
+    return _with_dose_column(spec, with_planned_doses(spec, with_event_rows(spec, study)))
+
+
+def _with_dose_column(spec: Spec, study: Study) -> Study:
+    """Derived where a check or a population's `match` asks for it."""
+    checks, population = spec.checks.values(), spec.simulation.virtual_patients
+    names = [name for check in checks for name in (*dict(check.names_read()), check.plot.x or "")]
+    names += [it.by for it in population.match] if population else []
+    if "dose" not in map(str.casefold, names) or study.table.find("dose") or not study.table.find("amt"):
+        return study
+    note = "The data have no column dose, so it is the amount of each subject's latest dose."
+    return replace(study, table=study.table.with_column("dose", dose_amount(study)), notes=(*study.notes, note))
 
 
 def without_subjects(study: Study, keep: np.ndarray, reason: str) -> Study:

@@ -7,9 +7,7 @@ import numpy as np
 
 from ppcheck.data import outcomes
 from ppcheck.data.batch import Batch
-from ppcheck.data.records import (
-    Records,
-)
+from ppcheck.data.records import Records
 from ppcheck.data.roles import DOSE, OBSERVATION, OTHER, RESET_AND_DOSE, event_codes, flag, is_observation
 from ppcheck.data.simulated import SimulatedFiles
 from ppcheck.data.study import LeftOut, Study
@@ -27,9 +25,25 @@ def _with_infusion_rates(table: Table) -> Table:
     return table.with_column("rate", rate).with_note("Infusion rates were taken as AMT / TINF.")
 
 
+def _with_censored_records(spec: Spec, table: Table, is_excluded: np.ndarray) -> Table:
+    """A fit often sets censored samples aside, by MDV 1 or EVID 2. Without them, only the replicates would have any."""
+    aside = np.isin(event_codes(table), (OBSERVATION, OTHER)) & ~is_observation(table) & ~is_excluded
+    if aside.any():
+        aside[aside] = outcomes.is_marked_censored(table.take(aside), spec.endpoints)
+    if not aside.any():
+        return table
+    if spec.simulation.table:
+        cause = "this censored record has MDV 1 or EVID 2, so it would be missing from the observed fraction censored"
+        fix = "set both to 0 on such records, here and in the simulation; or drop them with data.where"
+        raise refusal(table.place(int(aside.argmax())), cause, fix)
+    for role in filter(table.find, ("mdv", "evid")):
+        table = table.with_column(role, np.where(aside, 0.0, table.numbers(role)))
+    return table.with_note(f"Censored records with MDV 1 or EVID 2 count as observations: {aside.sum():,} of them.")
+
+
 def study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: bool) -> Study:
-    table = _with_infusion_rates(records.table)
     is_excluded = np.isin(records.origin, records.unobserved)
+    table = _with_censored_records(spec, _with_infusion_rates(records.table), is_excluded)
     evid, planned = np.where(is_excluded, OTHER, event_codes(table)), is_observation(table) & ~is_excluded
     flags = np.zeros(len(table), np.int8)
     if table.find("cens"):
@@ -42,11 +56,6 @@ def study_of(spec: Spec, records: Records, problems: Problems, need_outcomes: bo
         raise refusal(spec.data.place("where" if spec.data.where else "path"), "no row is an observation", fix)
     if need_outcomes and not has_outcomes and spec.data.path:
         table = table.with_note("The data hold no outcomes, so the run only predicts. If they do, set data.columns.dv.")
-    if hidden := int((flag(table, "cens") & flag(table, "mdv") & ~flag(table, "amt") & ~is_excluded).sum()):
-        table = table.with_note(
-            f"{hidden} censored record(s) have MDV 1, so the observed fraction censored leaves them out. "
-            "To count them, set their MDV to 0, or write `mdv: none` under data.columns."
-        )
     endpoints, endpoint = outcomes.find_endpoints(spec, table.only("endpoint").take(rows))
     used, subject = distinct_cells(records.subject)
     study = Study(
@@ -73,6 +82,7 @@ def _not_rows(table: Table, evid: np.ndarray, rows: np.ndarray, is_counted: np.n
     is_flagged = flag(table, "mdv") & ((evid == OBSERVATION) if table.find("evid") else ~is_dose)
     reasons = {
         "MDV is not 0": is_flagged & ~is_counted,
+        "EVID is 2, or MDV 1 implies it": (evid == OTHER) & ~is_flagged & ~is_counted,
         "DV is missing": unused & (evid == OBSERVATION) & ~is_flagged,
         "DV stands on a dose record": is_dose & flag(table, "dv") & ~flag(table, "mdv"),
     }

@@ -65,6 +65,23 @@ def censoring_flags(table: Table) -> np.ndarray:
     return flags
 
 
+def is_marked_censored(table: Table, endpoints: Mapping[str, Endpoint]) -> np.ndarray:
+    """By the flag, or by a DV such as `BLQ` where the endpoint has a limit."""
+    marked = np.zeros(len(table), bool)
+    if table.find("cens"):
+        marked |= np.isin(level_keys(table, "cens"), [key for key, side in CENSORING_FLAGS.items() if side])
+    if table.find("dv"):
+        limited = [level_key(name) for name, endpoint in endpoints.items() if endpoint.lloq is not None]
+        marked |= _says_below_limit(table) & np.isin(endpoint_keys(table), limited)
+    return marked
+
+
+def _says_below_limit(table: Table) -> np.ndarray:
+    says = table.convert("dv")[1].copy()
+    says[says] = [bool(BELOW_LIMIT.fullmatch(cell)) for cell in table.take(says).text("dv")]
+    return says
+
+
 def text_levels(rows: Table, endpoint: Endpoint) -> tuple[str, ...] | None:
     """The levels of a categorical endpoint whose outcomes are words: as declared, or else alphabetical."""
     if endpoint.levels:
@@ -104,10 +121,10 @@ def values_at_limits(
     rows: Table, endpoint: Endpoint, flags: np.ndarray, named_at: Place
 ) -> tuple[np.ndarray, np.ndarray]:
     """For censored rows that hold no number (`BLQ`, `<0.05`, or a flag alone): their limit, else NaN; and the flags."""
-    values, is_text = rows.convert("dv")
+    values = rows.convert("dv")[0]
     limits, flags = np.full(len(rows), np.nan), flags.copy()
-    if endpoint.lloq is not None and is_text.any():
-        flags[is_text] |= np.array([bool(BELOW_LIMIT.fullmatch(cell)) for cell in rows.text("dv")[is_text]])
+    if endpoint.lloq is not None:
+        flags[_says_below_limit(rows)] |= 1
     for side, key in ((1, "lloq"), (-1, "uloq")):
         if (unstated := (flags == side) & np.isnan(values)).any():
             if getattr(endpoint, key) is None:

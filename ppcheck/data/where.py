@@ -9,7 +9,7 @@ from ppcheck.data.records import Records
 from ppcheck.data.roles import DOSE, RESET, RESET_AND_DOSE, event_codes, is_observation, names_of
 from ppcheck.data.study import LeftOut
 from ppcheck.data.table import Table
-from ppcheck.errors import InputError, Place, Problems
+from ppcheck.errors import InputError, Place, Problems, refusal
 from ppcheck.expressions.evaluate import conjuncts
 from ppcheck.expressions.parse import parse
 from ppcheck.expressions.tree import Node, name, names_in, substitute
@@ -29,6 +29,7 @@ class Eligibility:
     on_columns: tuple[Node, ...]
     on_time: tuple[Node, ...]
     spares_doses: frozenset[str]  # columns whose conditions pick among observations only
+    amounts: frozenset[str]  # what the amount of a dose is called
     place: Place
 
     @classmethod
@@ -47,7 +48,8 @@ class Eligibility:
         terms = [term for term in substitute(terms, aliases) if not _reads(term, {"baseline"})]
         on_time = tuple(term for term in terms if _reads(term, {"time", "tad"}))
         spares_doses = frozenset({"time", "tad"}.union(*(names_of(table, role) for role in SELECTS_OBSERVATIONS)))
-        return cls(tuple(term for term in terms if term not in on_time), on_time, spares_doses, place)
+        on_columns = tuple(term for term in terms if term not in on_time)
+        return cls(on_columns, on_time, spares_doses, frozenset(names_of(table, "amt")), place)
 
     def by_columns(self, records: Records) -> Records:
         """A subject who loses every observation is dropped whole."""
@@ -56,9 +58,18 @@ class Eligibility:
         keep, observed = self._holds(self.on_columns, records.table), is_observation(records.table)
         keep &= records.of_subjects_with(observed & keep) | ~records.of_subjects_with(observed)
         lost_doses = ~keep & _is_dose_or_reset(records.table) & records.of_subjects_with(keep)
+        if (undosed := lost_doses & ~records.of_subjects_with(keep & _is_dose_or_reset(records.table))).any():
+            self._refuse_amounts(records, undosed)
         if lost_doses.any():
             records = records.with_note(f"data.where drops some of the doses of {records.name_subjects(lost_doses)}.")
         return _keep(records, keep)
+
+    def _refuse_amounts(self, records: Records, undosed: np.ndarray) -> None:
+        """AMT is 0 on observations, so `amt < 100` would keep the subjects of higher doses, without their drug."""
+        if any(_reads(term, self.amounts) for term in self.on_columns):
+            cause = f"data.where drops every dose of {records.name_subjects(undosed)}, but keeps the observations"
+            fix = "select by a column that every record has, or by `dose` in the check's own where"
+            raise refusal(self.place, cause, fix)
 
     def by_time(self, records: Records) -> Records:
         """Earlier records stay, though not as observations: a model starts at the first and reads their covariates."""

@@ -52,6 +52,9 @@ class Data(TableFiles):
     cohorts: tuple[Cohort, ...] | None = Field(None, description="Group sizes, when only published figures exist.")
     times: Increasing | None = Field(None, description="The visit times of the cohorts.")
     observed: str | None = Field(None, description="A CSV of published figures: check, stratum, summary, observed.")
+    doses_after_leaving: Annotated[Literal["continued", "none"], AnyCase] | None = Field(
+        None, description="For replicates that stay longer than their subject: repeat its last dose, or give no more."
+    )
 
     @model_validator(mode="after")
     def _rows_or_cohorts(self) -> Self:

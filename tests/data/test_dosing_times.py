@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ppcheck.data.dosing_times import time_after_dose
+from ppcheck.data.dosing_times import dose_amount, time_after_dose
 from tests.data.specs import study_of
 
 
@@ -32,3 +32,9 @@ def test_overlapping_regimens_agree_with_a_list_of_all_doses(tmp_path_factory, r
     rows.sort(key=lambda row: float(row.split(",")[1]))
     expected = [time - max(dose for dose in given_at if dose < time) for time in times]
     assert after_dose(tmp_path_factory.getbasetemp(), " / ".join(rows)) == expected
+
+
+def test_the_amount_is_that_of_the_latest_dose_and_zero_without_one(tmp_path):
+    rows = "id,time,amt,ii,addl / 1,-1,0,0,0 / 1,0,100,24,1 / 1,12,50,24,1 / 1,13,0,0,0 / 1,25,0,0,0 / 2,1,0,0,0"
+    study = study_of(tmp_path, rows)
+    assert dose_amount(study)[study.rows].tolist() == [100, 50, 100, 0]

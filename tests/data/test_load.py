@@ -185,8 +185,18 @@ def test_rows_that_start_with_c_are_comments_or_ids_as_the_spec_says(tmp_path):
     assert "C1" in study_of(tmp_path, rows.replace("C checked", "#"), data={"comment": "none"}).ids
 
 
-def test_censored_records_with_mdv_are_pointed_out_and_can_be_counted(tmp_path):
-    rows, endpoints = "id,time,dv,mdv,cens / 1,1,2,0,0 / 1,2,.,1,1", {"dv": {"lloq": 0.5}}
-    assert "1 censored record(s) have MDV 1" in study_of(tmp_path, rows, endpoints=endpoints).notes[0]
-    study = study_of(tmp_path, rows, data={"columns": {"mdv": "none"}}, endpoints=endpoints)
+@pytest.mark.parametrize("cells", [".,1,1", "BLQ,1,0"])
+def test_censored_records_count_even_with_mdv(tmp_path, cells):
+    rows, endpoints = f"id,time,dv,mdv,cens / 1,1,2,0,0 / 1,2,{cells} / 1,3,99,1,0", {"dv": {"lloq": 0.5}}
+    study = study_of(tmp_path, rows, endpoints=endpoints)
     assert (study.observed.dv.tolist(), study.observed.censored.tolist()) == ([[2, 0.5]], [[0, 1]])
+    assert study.left_out == (LeftOut("MDV is not 0", 1),)
+    assert len(study_of(tmp_path, rows, data={"where": "mdv == 0"}, endpoints=endpoints).rows) == 1
+    with refused(":3: this censored record has MDV"):
+        study_of(tmp_path, rows, endpoints=endpoints, simulation={"table": "study.csv"})
+
+
+def test_a_condition_on_amt_cannot_leave_subjects_without_their_drug(tmp_path):
+    rows = "id,time,amt,dv / 1,0,50,. / 1,1,0,2 / 2,0,200,. / 2,1,0,8"
+    with refused("drops every dose of id 2"):
+        study_of(tmp_path, rows, data={"where": "amt < 100"})

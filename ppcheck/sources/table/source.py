@@ -45,6 +45,7 @@ def _same_design(first: Table, second: Table) -> bool:
 class TableSource(Source):
     def __init__(self, spec: Spec, files: SimulatedFiles, study: Study) -> None:
         self.files, self.study, self.count, self.row_count = files, study, None, len(study.rows)
+        self.promised = spec.simulation if "replicates" in spec.simulation.model_fields_set else None
         is_event = study.events.occurrence > 0 if study.events else np.zeros(self.row_count, bool)
         self.unsimulated = _unsimulated(spec, files, study)
         self.present = np.array([name not in self.unsimulated for name in study.endpoints])[study.endpoint]
@@ -60,7 +61,7 @@ class TableSource(Source):
             reads=frozenset({"baseline"} if files.options.conditional_on_baseline else ()),
             unsimulated=self.unsimulated,
             files=paths_of(files.groups),
-            notes=(*first.notes, *self._notes(spec, first)),
+            notes=(*first.notes, *self._notes(first)),
         )
 
     def typical(self) -> Batch | None:
@@ -71,13 +72,22 @@ class TableSource(Source):
         return self._batch(islice(self._all_outcomes(), start, stop), start, stop - start)
 
     def chunks(self) -> Iterator[Callable[[], Batch]]:
-        outcomes = self._all_outcomes()
+        outcomes, count = self._all_outcomes(), 0
         for start in range(0, limits.REPLICATES + BLOCK, BLOCK):
             if not len(batch := self._batch(islice(outcomes, BLOCK), start, BLOCK)):
+                self._require_promised(count)
                 return
+            count += len(batch)
             yield partial(_as_it_is, batch)
         cause = f"the files hold over {limits.REPLICATES:,} replicates"
         raise refusal(self.files.options.place("path"), cause, "use fewer of them")
+
+    def _require_promised(self, count: int) -> None:
+        """Nothing else shows that a file was cut between two replicates."""
+        if self.promised and count != self.promised.replicates:
+            cause = f"simulation.replicates is {self.promised.replicates:,}, but the files hold {count:,}"
+            fix = "check that the simulation finished and that no file is missing; or correct or remove this key"
+            raise refusal(self.promised.place("replicates"), cause, fix)
 
     def _batch(self, outcomes: Iterator[tuple[np.ndarray, np.ndarray]], first: int, most: int) -> Batch:
         dv, time, count = np.empty((most, self.row_count)), np.empty((most, self.row_count)), 0
@@ -155,12 +165,10 @@ class TableSource(Source):
         own = study.row_table.numbers("pred")
         return np.where(np.isnan(own) | _observed_censored(study), simulated, own)
 
-    def _notes(self, spec: Spec, first: Table) -> Iterator[str]:
+    def _notes(self, first: Table) -> Iterator[str]:
         surplus = int(is_observation(first).sum()) - len(self.paired)
         if surplus > 0 and not self.study.events:
             yield f"{surplus} of the {len(first)} rows of a simulated replicate are no observation of the study."
-        if "replicates" in spec.simulation.model_fields_set:
-            yield "simulation.replicates is not used: the replicates are those in the files."
 
 
 def _unsimulated(spec: Spec, files: SimulatedFiles, study: Study) -> tuple[str, ...]:
