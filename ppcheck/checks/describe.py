@@ -84,7 +84,8 @@ def _strata(plan: CheckPlan, observed: Responses, reduced: Reduced) -> Iterator[
             varies = spot.layer.level is not None and len(reduced.sizes) > 1
             simulated = (float(ranges[0, spot.index]), float(ranges[2, spot.index])) if varies else None
             kind: Literal["pooled", "stratum"] = "pooled" if key == strata.pooled else "stratum"
-            yield Stratum(strata.label(key), kind, strata.levels(key), strata.definition(key), *size, simulated), False
+            levels, definition = strata.levels(key), strata.definition(key)
+            yield Stratum(strata.label(key), kind, levels, definition, *size, simulated, strata.rules(key)), False
             continue
         other = plan.spots[panel.versus]
         everyone = len(np.union1d(*(subjects_in(it, members[it.layer.first_panel]) for it in (spot, other))))

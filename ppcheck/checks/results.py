@@ -25,6 +25,7 @@ class Stratum:
     n_subjects: int
     n_observations: int
     simulated_size: tuple[float, float] | None = None  # the interval of n_subjects under a joint baseline
+    rules: Mapping[str, str] = field(default_factory=dict)  # the parts of `definition`, by stratifier
 
 
 @dataclass(frozen=True)

@@ -72,8 +72,11 @@ class Stratification:
     def label(self, key: Key) -> str:
         return ", ".join(f"{by}={level}" for by, level in self.levels(key).items()) or "pooled"
 
+    def rules(self, key: Key) -> Mapping[str, str]:
+        return {groups.by: groups.definitions[level] for groups, level in self._named(key)}
+
     def definition(self, key: Key) -> str:
-        return " and ".join(groups.definitions[level] for groups, level in self._named(key)) or "all strata together"
+        return " and ".join(self.rules(key).values()) or "all strata together"
 
     def _named(self, key: Key) -> Iterator[tuple[Groups, int]]:
         return ((groups, level) for groups, level in zip(self.groups, key, strict=True) if level is not None)

@@ -367,3 +367,18 @@ def test_any_values_get_limits_that_hold_them_and_distinct_ticks(values, log):
         assert float(text.replace("\N{MINUS SIGN}", "-")) == pytest.approx(
             value, rel=1e-9, abs=1e-3 * (scale.high - scale.low)
         )
+
+
+def test_crossed_strata_form_a_grid_and_the_caption_gives_their_cuts():
+    keys = [(dose, sex) for dose in ("low", "high") for sex in "fm"]
+    strata = [{"by": "dose", "cuts": [50], "labels": ["low", "high"]}, "sex"]
+    result = check(levels=[f"dose={dose}, sex={sex}" for dose, sex in keys], strata=strata)
+    rules = {"low": "dose < 50", "high": "dose >= 50"}
+    crossed = [
+        replace(it, levels={"dose": dose, "sex": sex}, rules={"dose": rules[dose]})
+        for it, (dose, sex) in zip(result.strata[1:], keys, strict=True)
+    ]
+    chart = chart_of(replace(result, strata=(result.strata[0], *crossed)))
+    left = {label.text: label.x for label in lay_out(chart)[0].labels}
+    assert left["Pooled"] < left["dose=low, sex=f"] == left["dose=high, sex=f"] < left["dose=high, sex=m"]
+    assert "low is dose < 50; high is dose >= 50" in chart.caption

@@ -39,6 +39,7 @@ def caption(run: Run, subject: Subject, view: str) -> str:
         wording.variation(run.source),
         SMALL_POPULATION * any(group["small"] for group in run.source.details.get("effective_sizes", ())),
         wording.BASELINE_MODES.get(result.baseline_mode or "", ""),
+        *_named_groups(subject),
         sentence(f"Rows where {result.check.where}") if result.check.where else "",
         *(_single_rows if view in ROW_VIEWS else _treatment)(subject, view),
         *(sentence(wording.left_out(entry)) for entry in result.left_out if entry.subjects),
@@ -46,6 +47,14 @@ def caption(run: Run, subject: Subject, view: str) -> str:
         wording.frozen(run.frozen_on) if run.frozen_on and not result.exploratory else "",
     ]
     return " ".join(filter(None, sentences))
+
+
+def _named_groups(subject: Subject) -> Iterator[str]:
+    """A label such as `low` does not say where the cut is."""
+    for by in (it.by for it in subject.result.check.strata if it.labels and (it.cuts or it.quantiles)):
+        rules = {it.levels[by]: it.rules[by] for it in subject.groups if by in it.rules}
+        if rules:
+            yield f"Groups of {by}: {'; '.join(f'{label} is {rule}' for label, rule in rules.items())}."
 
 
 def _reading(run: Run, subject: Subject, view: str) -> Iterator[str]:

@@ -90,6 +90,7 @@ class Section:
     height: float = 0.0  # of a panel, if not the usual one
     columns: int = 0  # if not as many as fit
     square: bool = False  # no wider than tall
+    crossed: bool = False  # the first panel has its column to itself, so that the others form a grid
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from threading import Lock
 
 from ppcheck.checks.criteria import judged_together
@@ -27,6 +27,7 @@ VIEW_TITLES = {
     "residuals": "residuals",
     "individuals": "individual profiles",
 }
+MOST_ACROSS = 5  # levels side by side, beside the pooled panel
 _DRAWING = Lock()  # Matplotlib's settings and the warning filters belong to the whole process
 
 
@@ -80,12 +81,22 @@ def charts_of(run: Run, check: CheckResult) -> list[Chart]:
             view="" if view == "ks" and index == 0 else view,
             origin=f"{run.spec.title or run.path.stem}  |  {check.name}",
             title=f"{_title(check)}: {VIEW_TITLES[view]}" if view else _title(check),
-            sections=sections,
+            sections=[_as_grid(subject, section) for section in sections],
             caption=caption(run, subject, view),
             tag=", ".join(tag for tag, applies in tags.items() if applies),
         )
         for index, (view, sections) in enumerate(views)
     ]
+
+
+def _as_grid(subject: Subject, section: Section) -> Section:
+    """Crossed strata get a column for each level of the last stratifier."""
+    strata = [list(it.levels.values()) for it in subject.groups[1:]]
+    is_by_stratum = [it.title for it in section.panels] == [subject.titles(it)["title"] for it in subject.groups]
+    across = len({levels[-1] for levels in strata if len(levels) > 1})
+    if section.columns or not is_by_stratum or not 2 <= across <= MOST_ACROSS:
+        return section
+    return replace(section, columns=across + 1, crossed=True)
 
 
 def _title(check: CheckResult) -> str:

@@ -32,6 +32,7 @@ class Row:
     between: float  # from one panel to the next
     right: float
     square: bool
+    indent: int  # columns left empty
 
 
 def lay_out(chart: Chart) -> list[Sheet]:
@@ -65,9 +66,11 @@ def _rows(section: Section, total: int, scales: Scales) -> Iterator[Row]:
     left = max(frames.room_left(panel, height, scales) for panel in by_axis.values())
     right = max(map(frames.room_right, panels))
     between = right + COLUMN_GAP + (left if len(by_axis) > 1 else 0)
-    for start in range(0, len(panels), columns):
-        heading = "" if start else section.heading
-        yield Row(panels[start : start + columns], heading, columns, height, left, between, right, section.square)
+    first = Row(panels[:columns], section.heading, columns, height, left, between, right, section.square, 0)
+    yield first
+    indent = int(section.crossed)
+    for start in range(columns, len(panels), columns - indent):
+        yield replace(first, panels=panels[start : start + columns - indent], heading="", indent=indent)
 
 
 def _aligned(rows: Sequence[Row]) -> list[Row]:
@@ -118,7 +121,7 @@ def _draw_row(sheet: Sheet, row: Row, top: float, scales: Scales) -> float:
     frame_top = top + max(frames.room_above(panel, width) for panel in row.panels)
     bottoms = []
     for index, panel in enumerate(row.panels):
-        left = MARGIN + row.left + index * (width + row.between)
+        left = MARGIN + row.left + (row.indent + index) * (width + row.between)
         frames.draw_titles(sheet, panel, left, top, width)
         box = Box(left, frame_top, left + width, frame_top + row.height)
         labelled = index == 0 or panel.y is not row.panels[index - 1].y

@@ -163,13 +163,20 @@ def flags(cells: Sequence[Cell], x: np.ndarray, y: np.ndarray, *, sideways: bool
     """The marks on observed values that left their interval or the envelope, or rest on censored values."""
     above, below = (styles.RIGHT, styles.LEFT) if sideways else (styles.ABOVE, styles.BELOW)
     for style, chosen in (
-        (above, [cell.position == "above" for cell in cells]),
-        (below, [cell.position == "below" for cell in cells]),
+        (above, [cell.position == "above" and not cell.censored for cell in cells]),
+        (below, [cell.position == "below" and not cell.censored for cell in cells]),
+        (_enlarged(above), [cell.position == "above" and cell.censored for cell in cells]),
+        (_enlarged(below), [cell.position == "below" and cell.censored for cell in cells]),
         (styles.ESCAPED, [cell.outside_envelope for cell in cells]),
         (styles.CENSORED, [cell.censored for cell in cells]),
     ):
         if any(chosen):
             yield Line(x[chosen], y[chosen], style)
+
+
+def _enlarged(triangle: Style) -> Style:
+    """So that the hollow marker of a censored value does not hide it."""
+    return replace(triangle, size=1.6 * triangle.size)
 
 
 def stepped(curve: Curve, look: Look) -> list[Mark]:
