@@ -1,5 +1,6 @@
-"""Numbers as they should read in a sentence."""
+"""Numbers and lists as they should read in a sentence."""
 
+from collections.abc import Sequence
 from math import isnan
 
 
@@ -21,3 +22,7 @@ def distinct_numbers(*values: float) -> list[str]:
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
     return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def first_few(names: Sequence[str], most: int = 12) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

@@ -1,12 +1,15 @@
 """Replicates from a population of parameter sets, each run through the model on its subject's own records."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 
+from ppcheck.data.baseline import is_baseline
 from ppcheck.data.batch import Batch
 from ppcheck.data.roles import SET_ASIDE
-from ppcheck.errors import Problems, refusal
+from ppcheck.data.study import Study
+from ppcheck.errors import Place, Problems, refusal
 from ppcheck.model.model import Model
 from ppcheck.model.uncertainty import read_estimates
 from ppcheck.sources.base import Source, SourceFacts
@@ -16,8 +19,9 @@ from ppcheck.sources.virtual_patients.population import Population, is_covariate
 from ppcheck.sources.virtual_patients.sampler import Sampler, blocks_of
 from ppcheck.spec.simulation import Simulation
 from ppcheck.spec.virtual_patients import VirtualPatients
+from ppcheck.words import first_few
 
-MOST_LISTED = 12
+NEAR_MISS = 0.75  # difflib's ratio for one wrong letter in four
 
 
 class ParameterSetSource(Source):
@@ -29,6 +33,8 @@ class ParameterSetSource(Source):
         described = simulation.virtual_patients
         assert described is not None
         columns = _parameter_columns(population, model, described)
+        spare = _spare_columns(population, columns, sampler.study, described)
+        _refuse_near_misses(spare, _kept(model, columns), population)
         self.sampler, self.values = sampler, _values(population, columns, sampler)
         uncertainty = read_estimates(simulation.uncertainty, model) if simulation.uncertainty else None
         if uncertainty and (both := [name for name in uncertainty.names if name in columns]):
@@ -85,7 +91,7 @@ def _parameter_columns(population: Population, model: Model, described: VirtualP
     if described.error is not None and not is_none(described.error):
         fix = "remove it, and write the error in the model's endpoints"
         problems.add(described.place("error"), "error is for a population of outcomes, not of parameter sets", fix)
-    plain = [name for name, it in model.parameters.items() if it.kind == "plain"]
+    plain = _kept(model, {})
     for column in population.table.columns:
         written = column.removeprefix(SET_ASIDE)
         alike = [written] if written in plain else [it for it in plain if it.casefold() == written.casefold()]
@@ -93,9 +99,37 @@ def _parameter_columns(population: Population, model: Model, described: VirtualP
             columns[alike[0]] = column
     if not columns:
         cause = f"no column of {population.table.files[0]} names a parameter of the model"
-        problems.add(described.place("path"), cause, f"head its columns {_listed(plain)}; or remove simulation.model")
+        problems.add(described.place("path"), cause, f"head its columns {first_few(plain)}; or remove simulation.model")
     problems.raise_if_any()
     return columns
+
+
+def _kept(model: Model, columns: dict[str, str]) -> list[str]:
+    """The parameters that a column could set, and none does."""
+    return [name for name, it in model.parameters.items() if it.kind == "plain" and name not in columns]
+
+
+def _spare_columns(
+    population: Population, columns: dict[str, str], study: Study, described: VirtualPatients
+) -> list[str]:
+    """Those that set no parameter, have no role, and are no covariate of the study."""
+    roles = filter(None, described.columns.model_dump().values())
+    used = {name.casefold() for name in (*columns.values(), *roles, "id")}
+    table = population.table
+    others = (name for name in table.columns if is_covariate(name, table, described) and not is_baseline(name))
+    return [name for name in others if name.casefold() not in used and not study.table.find(name)]
+
+
+def _refuse_near_misses(spare: list[str], kept: list[str], population: Population) -> None:
+    """A misspelt heading would give every patient the model's own value."""
+    problems, spellings = Problems(), {name.casefold(): name for name in kept}
+    for column in spare:
+        for close in get_close_matches(column.casefold(), spellings, n=1, cutoff=NEAR_MISS):
+            name = spellings[close]
+            cause = f"column {column} sets no parameter, and the model's {name} has no column"
+            fix = f"head it {name}; or, if it is something else, remove it or give it a less similar name"
+            problems.add(Place(population.table.files[0], 1), cause, fix)
+    problems.raise_if_any()
 
 
 def _values(population: Population, columns: dict[str, str], sampler: Sampler) -> dict[str, np.ndarray]:
@@ -113,9 +147,5 @@ def _values(population: Population, columns: dict[str, str], sampler: Sampler) -
 
 
 def _who_sets_what(model: Model, columns: dict[str, str]) -> str:
-    kept = [name for name, it in model.parameters.items() if it.kind == "plain" and name not in columns]
-    return f"The population sets {_listed(list(columns))}." + (f" The model sets {_listed(kept)}." if kept else "")
-
-
-def _listed(names: list[str]) -> str:
-    return ", ".join(names[:MOST_LISTED]) + (f" and {len(names) - MOST_LISTED} more" * (len(names) > MOST_LISTED))
+    kept = _kept(model, columns)
+    return f"The population sets {first_few(list(columns))}." + (f" The model sets {first_few(kept)}." if kept else "")

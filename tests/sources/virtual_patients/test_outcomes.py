@@ -219,3 +219,18 @@ def test_parameter_sets_run_on_each_subjects_own_doses(source):
 def test_parameter_set_refusals(source, population, error, message):
     with pytest.raises(InputError, match=message):
         source(population, DOSED, model=DECAY, error=error)
+
+
+GROWTH = {"parameters": {"kgrow": 1, "kkill": 2, "size0": 3}, "endpoints": {"dv": "size0 * (kgrow - kkill)"}}
+
+
+@pytest.mark.parametrize("heading", ["k_grow", "KGORW", "kgrw"])
+def test_a_misspelt_parameter_column_is_refused(source, heading):
+    with pytest.raises(InputError, match=f"vpop.csv:1: column {heading} sets no parameter.*\n.*head it kgrow"):
+        source({"kkill": [1], heading: [5]}, {"id": [1], "time": 0, "dv": 1}, model=GROWTH)
+
+
+def test_covariates_weights_and_unlike_columns_are_no_misspellings(source):
+    population = {"kkill": [0.5], "kkill_sd": 1, "size": 7, "kgrow_w": 1, "cost": 9}
+    opened = source(population, {"id": [1], "time": 0, "dv": 1, "size": 7}, model=GROWTH, weight="kgrow_w")
+    assert opened.replicates(0, 1).dv.tolist() == [[1.5]]
