@@ -14,8 +14,6 @@ from ppcheck.nonmem.equations import Equations
 
 # A subscript may be written without brackets: THETA4, DADT3.
 SUBSCRIPTED = re.compile(r"(THETA|ETA|A|DADT|Y)\(?(\d{1,5})\)?")
-# A stream's hazard was only ever computed up to the observed event, and may overflow over a longer follow-up.
-CERTAIN = 1e30
 
 
 def declared_distribution(text: str, place: Place, settlement: Settlement, records: np.ndarray) -> Node:
@@ -23,8 +21,7 @@ def declared_distribution(text: str, place: Place, settlement: Settlement, recor
     names = {it: _variable(it.value.upper(), place, equations) for it in walk([root]) if it.op == "name"}
     (root,) = substitute([root], names)
     if root.op == "hazard":
-        (hazard,) = substitute(root.args, {column("TIME"): name(TIME)})
-        return call("hazard", call("min", hazard, CERTAIN))
+        return substitute([root], {column("TIME"): name(TIME)})[0]
     return equations.design.narrowed(settlement.settle([root], records)[0], records)
 
 
