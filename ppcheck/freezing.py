@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict
 
 from ppcheck.errors import InputError, Place, Problem, refusal
 from ppcheck.sources.base import SourceFacts
@@ -101,7 +101,7 @@ def _read(path: Path) -> Lock:
         return Lock.model_validate(content)
     except OSError as error:
         raise refusal(place, f"cannot be read: {error.strerror}", restore) from None
-    except (ValidationError, ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, RecursionError):
         raise refusal(place, "the lock file is damaged, or ppcheck did not write it", restore) from None
 
 

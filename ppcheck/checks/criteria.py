@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from math import ceil, inf, isnan
 
+from ppcheck.checks.ranks import ROUNDING
 from ppcheck.checks.results import Cell, CheckResult, Verdict
 from ppcheck.checks.sentences import cell_name
+from ppcheck.checks.spelling import spelled
 from ppcheck.errors import Place, Problems, suggest
 from ppcheck.spec.criteria import Criteria, Simultaneous, Tolerance, bound_size
 from ppcheck.spec.root import Spec
@@ -13,7 +15,6 @@ from ppcheck.words import counted, distinct_numbers, number
 
 FEWEST_REPLICATES = 1_000
 FEWEST_BEYOND = 5  # data sets in the alpha tail; with fewer, ties could keep any study from failing
-ROUNDING = 1e-11
 CELLS_NAMED = 3
 
 
@@ -68,21 +69,12 @@ def _validate_tolerance(tolerance: Tolerance, check: CheckResult, problems: Prob
 def _summaries(tolerance: Tolerance, check: CheckResult) -> list[str]:
     if tolerance.summary.casefold() == "proportions":
         return [name for name, kind in check.summaries.items() if kind == "proportion"]
-    return _spelled(tolerance.summary, list(check.summaries))
+    return spelled(tolerance.summary, list(check.summaries))
 
 
 def _strata(tolerance: Tolerance, check: CheckResult) -> list[str]:
     labels = [stratum.label for stratum in check.strata]
-    return labels if tolerance.stratum is None else _spelled(tolerance.stratum, labels)
-
-
-def _spelled(written: str, names: Sequence[str]) -> list[str]:
-    """The name as written, or else those that differ from it only in letter case and spaces."""
-
-    def plain(name: str) -> str:
-        return "".join(name.casefold().split())
-
-    return [written] if written in names else [name for name in names if plain(name) == plain(written)]
+    return labels if tolerance.stratum is None else spelled(tolerance.stratum, labels)
 
 
 def judged_together(criteria: Criteria | None, check: CheckResult) -> bool:

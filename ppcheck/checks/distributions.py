@@ -7,6 +7,8 @@ which the observed data go through the same functions as the replicates. A data 
 
 import numpy as np
 
+from ppcheck.checks.layout import divide
+
 SKETCH_POINTS = 16  # a replicate
 POOLED_POINTS = 8192
 GRID_POINTS = 80  # at most, from the observed values; a whole grid has up to twice as many
@@ -86,7 +88,7 @@ def histogram(values: np.ndarray, mask: np.ndarray, edges: np.ndarray, weights: 
         return np.empty((len(values), 0))
     slots = np.searchsorted(edges, values, "right") - (values == edges[-1])
     totals = _totals(slots, len(edges) + 1, _counted(values, mask, weights))
-    return _divide(totals[:, 1:-1], totals.sum(axis=1, keepdims=True))
+    return divide(totals[:, 1:-1], totals.sum(axis=1, keepdims=True))
 
 
 def _counted(values: np.ndarray, mask: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
@@ -101,11 +103,11 @@ def _in_order(values: np.ndarray, mask: np.ndarray, weights: np.ndarray | None) 
     if weights is None:
         padded.sort()
         sizes = counts.sum(axis=1, keepdims=True)
-        share = _divide(np.arange(1.0, padded.shape[1] + 1), sizes)
+        share = divide(np.arange(1.0, padded.shape[1] + 1), sizes)
         return padded, np.minimum(share, 1, out=share)
     order = np.argsort(padded, axis=1)
     running = np.take_along_axis(np.pad(counts * weights, ((0, 0), (0, 1))), order, axis=1).cumsum(axis=1)
-    return np.take_along_axis(padded, order, axis=1), _divide(running, running[:, -1:])
+    return np.take_along_axis(padded, order, axis=1), divide(running, running[:, -1:])
 
 
 def _count_up_to(ordered: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -119,10 +121,6 @@ def _count_up_to(ordered: np.ndarray, points: np.ndarray) -> np.ndarray:
 def _totals(slots: np.ndarray, width: int, counted: np.ndarray) -> np.ndarray:
     flat = slots + width * np.arange(len(slots))[:, None]
     return np.bincount(flat.ravel(), counted.ravel(), len(slots) * width).reshape(len(slots), width)
-
-
-def _divide(part: np.ndarray, whole: np.ndarray) -> np.ndarray:
-    return part / np.where(whole > 0, whole, np.nan)
 
 
 def _thin(ordered: np.ndarray, most: int) -> np.ndarray:

@@ -9,11 +9,11 @@ from typing import Literal
 import numpy as np
 
 from ppcheck.checks.results import CheckResult
+from ppcheck.checks.summaries import NAMED_QUANTILES
 
 PAIRED_STRATA = 8  # more strata are each set against the rest, so that the work grows with their number
 EVERY_LENGTH = 40  # longer windows are tried at lengths a tenth apart
 BLOCK_VALUES = 100_000
-NAMED_QUANTILES = {"min": 0.0, "median": 50.0, "max": 100.0}
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def series_of(check: CheckResult, first_cell: int) -> Iterator[Series]:
         lines[cell.stratum, cell.summary].append(number)
     yield from (Series("shift", cells) for cells in lines.values())
 
-    quantiles = sorted((name for name, kind in check.summaries.items() if kind == "quantile"), key=_percent)
+    quantiles = sorted((name for name, kind in check.summaries.items() if kind == "quantile"), key=_probability)
     for stratum in check.strata:
         if len(quantiles) > 1 and stratum.kind != "contrast" and (stratum.label, quantiles[0]) in lines:
             yield Series("spread", lines[stratum.label, quantiles[-1]], [lines[stratum.label, quantiles[0]]])
@@ -55,9 +55,9 @@ def series_of(check: CheckResult, first_cell: int) -> Iterator[Series]:
         yield from _differences(group)
 
 
-def _percent(quantile: str) -> float:
+def _probability(quantile: str) -> float:
     name = quantile.casefold()
-    return NAMED_QUANTILES[name] if name in NAMED_QUANTILES else float(name.removeprefix("p"))
+    return NAMED_QUANTILES[name] if name in NAMED_QUANTILES else float(name.removeprefix("p")) / 100
 
 
 def _differences(lines: list[list[int]]) -> Iterator[Series]:

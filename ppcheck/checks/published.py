@@ -7,8 +7,9 @@ from itertools import groupby
 import numpy as np
 
 from ppcheck.checks.results import Cell, CheckResult
+from ppcheck.checks.spelling import spelled
 from ppcheck.data.read import read_table
-from ppcheck.data.table import Table, level_key, number_text
+from ppcheck.data.table import Table, number_text
 from ppcheck.errors import Place, Problems, refusal, suggest
 from ppcheck.spec.data import Data
 
@@ -53,18 +54,9 @@ def _read(data: Data, written: str) -> Table:
     return table
 
 
-def _spelling(label: str) -> tuple[str, ...]:
-    """What spellings of a label share: case, spaces, `1.0` for `1` and the order of stratifiers do not count."""
-    terms = (term.partition("=") for term in re.split(r",(?=[^,=]*=)", label))
-    return tuple(sorted("".join(f"{name.casefold()}={level_key(level)}".split()) for name, _, level in terms))
-
-
 def _find(written: str, known: Sequence[str], missing: str, place: Place) -> int:
-    if written in known:
-        return known.index(written)
-    for index, name in enumerate(known):
-        if _spelling(name) == _spelling(written):
-            return index
+    if found := spelled(written, known):
+        return known.index(found[0])
     raise refusal(place, f"the figure matches no cell: {missing} '{written}'", suggest(written, known))
 
 

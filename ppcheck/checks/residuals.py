@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ppcheck.checks.layout import divide
 from ppcheck.checks.results import Residuals
 from ppcheck.data.batch import Batch
 from ppcheck.data.quantiles import quantiles
@@ -178,14 +179,13 @@ def _assemble(
     tie_break = generator(seed, "residuals", 0).random(len(rows))
     tail = (1 - wanted.interval) / 2
     lower, median, upper = quantiles(sample.T, (tail, 0.5, 1 - tail)).T
-    count = totals.tally[2]
     return Residuals(
         id=wanted.id[rows],
         time=wanted.time[rows],
         dv=layout.observed,
         pd=_share(totals.tally, tie_break),
         npde=_probit(_share(decorrelated, tie_break)),
-        prediction=totals.sum / np.where(count > 0, count, np.nan),
+        prediction=divide(totals.sum, totals.tally[2]),
         lower=lower,
         median=median,
         upper=upper,

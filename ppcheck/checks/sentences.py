@@ -6,7 +6,7 @@ from itertools import takewhile
 from math import isnan
 from typing import Literal
 
-from ppcheck.checks.results import Cell, CheckResult
+from ppcheck.checks.results import Cell, CheckResult, Stratum
 from ppcheck.words import counted, distinct_numbers, number
 
 Kind = Literal["shift", "spread", "stratum", "opposing", "outlier"]
@@ -23,9 +23,8 @@ class Pattern:
 
     @property
     def label(self) -> Kind:
-        is_sd = (
-            self.kind == "shift" and self.cells[0].summary == "sd" and _kind(self.check, self.cells[0]) != "contrast"
-        )
+        cell = self.cells[0]
+        is_sd = self.kind == "shift" and cell.summary == "sd" and _stratum_of(self.check, cell).kind != "contrast"
         return "spread" if is_sd else self.kind
 
     @property
@@ -57,12 +56,12 @@ def cell_name(check: CheckResult, cell: Cell) -> str:
     return f"{cell.summary} in {cell.stratum}{_at(check, [cell])}"
 
 
-def _kind(check: CheckResult, cell: Cell) -> str:
-    return next(stratum.kind for stratum in check.strata if stratum.label == cell.stratum)
+def _stratum_of(check: CheckResult, cell: Cell) -> Stratum:
+    return next(stratum for stratum in check.strata if stratum.label == cell.stratum)
 
 
 def _who(check: CheckResult, cell: Cell) -> str:
-    stratum = next(stratum for stratum in check.strata if stratum.label == cell.stratum)
+    stratum = _stratum_of(check, cell)
     name = {"pooled": "the pooled data", "stratum": stratum.label, "contrast": f"the contrast {stratum.label}"}
     return f"{name[stratum.kind]} ({counted(stratum.n_subjects, 'subject')})"
 

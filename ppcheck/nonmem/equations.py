@@ -136,10 +136,9 @@ class Equations:
         return [code.current(f"DADT({index})") or ZERO for index in range(1, system.output)]
 
     def _check_compartments(self, system: System) -> None:
+        declared = {str(index) for index in range(1, system.output)}
         for key, place in self.code.places.items():
-            if (match := re.fullmatch(r"(?:DADT|A_0)\((.*)\)", key)) and match[1] not in map(
-                str, range(1, system.output)
-            ):
+            if (match := re.fullmatch(r"(?:DADT|A_0)\((.*)\)", key)) and match[1] not in declared:
                 raise refusal(place, f"there is no {key}: $MODEL has {system.output - 1} compartments", "declare it")
 
     def _basic_parameter(self, key: str) -> Node:

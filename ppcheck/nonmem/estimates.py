@@ -53,9 +53,8 @@ def read_fit(run: NonmemRun, stream: Stream, layout: Layout) -> Fit:
         fit = _final_fit(path, run.place("estimates"), stream, layout)
         _check_belonging(fit, stream)
         if not stream.named("MSFI", "CHAIN"):  # the stream has more digits of what was fixed
-            fit = replace(
-                fit, values={**fit.values, **{key: it.initial for key, it in fit.layout.entries.items() if it.fixed}}
-            )
+            fixed = {key: it.initial for key, it in fit.layout.entries.items() if it.fixed}
+            fit = replace(fit, values={**fit.values, **fixed})
     return _with_possible_matrices(fit)
 
 

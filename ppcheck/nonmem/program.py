@@ -93,10 +93,8 @@ def read_program(path: Path, named_at: Place) -> Program:
 
 
 def verbatim_fault(variable: str) -> tuple[str, str]:
-    cause = (
-        f"verbatim Fortran {f'sets {variable}' if variable else 'here may change the predictions'}, and cannot be run"
-    )
-    return cause, f"write it as abbreviated code, {ELSEWHERE}"
+    effect = f"sets {variable}" if variable else "here may change the predictions"
+    return f"verbatim Fortran {effect}, and cannot be run", f"write it as abbreviated code, {ELSEWHERE}"
 
 
 def _read_code(stream: Stream, abbreviations: Abbreviations, problems: Problems) -> dict[str, Code]:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ppcheck import limits
 from ppcheck.errors import Place, Problems, refusal, suggest
+from ppcheck.spec.document import beside
 
 # A name may be cut short; where two begin alike, the one listed first is meant.
 RECORDS = (
@@ -17,14 +18,8 @@ RECORDS = (
     *("NONPARAMETRIC", "OLKJDF", "OVARF", "SLKJDF", "SVARF", "TTDF", "OMIT", "RCOV", "RCOVI", "SUPER", "WARNINGS"),
 )
 ALIASES = {
-    **{
-        "INFILE": "DATA",
-        "SUBS": "SUBROUTINES",
-        "THTA": "THETA",
-        "THI": "THETAI",
-        "THR": "THETAR",
-        "COVR": "COVARIANCE",
-    },
+    **{"INFILE": "DATA", "SUBS": "SUBROUTINES", "COVR": "COVARIANCE"},
+    **{"THTA": "THETA", "THI": "THETAI", "THR": "THETAR"},
     **{"ESTM": "ESTIMATION", "ESTIMATE": "ESTIMATION", "SIML": "SIMULATION", "SIMULATE": "SIMULATION"},
     **{"INDXS": "INDEX", "INDEXES": "INDEX", "SCATTERS": "SCATTERPLOT", "SCATTERGRAMS": "SCATTERPLOT"},
 }
@@ -189,7 +184,7 @@ def _lines(path: Path, named_at: Place, files: list[Path]) -> Iterator[Line]:
         if not include:
             yield Line(place, re.sub(r"[\x00-\x1f]", " ", text))
         elif not BUILT_IN_INCLUDE.search(include[1]):
-            yield from _lines(files[0].parent / include[1].replace("\\", "/"), place, files)
+            yield from _lines(beside(Place(str(files[0])), include[1]), place, files)
 
 
 def _full_name(written: str, place: Place, problems: Problems) -> str:

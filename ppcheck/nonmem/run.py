@@ -60,7 +60,7 @@ def read_run(spec: Spec, problems: Problems, *, need_outcomes: bool = True) -> R
 def _pooling_notes(study: Study, design: Design) -> tuple[str, ...]:
     count = len(set(abs(design.numbers("CMT")[study.rows]).tolist()) - {0})
     note = f"Observations of {count} compartments form one endpoint. To part them, set data.columns.endpoint to CMT."
-    return (note,) * (count > 1 and not study.table.find("endpoint"))
+    return (note,) if count > 1 and not study.table.find("endpoint") else ()
 
 
 def _null_notes(dataset: Dataset | None, study: Study) -> tuple[str, ...]:
@@ -68,7 +68,8 @@ def _null_notes(dataset: Dataset | None, study: Study) -> tuple[str, ...]:
         return ()
     origin, censored = study.as_read.origin[study.rows], study.observed.censored
     count = (dataset.null_outcomes[origin] & (origin >= 0) & (True if censored is None else censored[0] == 0)).sum()
-    return (f"DV is null on {counted(count, 'observation')} with MDV 0. As in NONMEM, these are zeros.",) * bool(count)
+    note = f"DV is null on {counted(count, 'observation')} with MDV 0. As in NONMEM, these are zeros."
+    return (note,) if count else ()
 
 
 def find_data(program: Program) -> Path | None:

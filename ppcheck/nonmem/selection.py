@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 from ppcheck import limits
+from ppcheck.data.clock import LAST_YEAR_OF_2000S
 from ppcheck.errors import Place, refusal, suggest
 from ppcheck.nonmem.items import Item
 from ppcheck.nonmem.records import UNSIGNED, Option, Stream, fortran_number, unquoted, whole_number
@@ -36,7 +37,7 @@ class Selection:
     accept: list[Filter] = field(default_factory=list)
     null: float = 0.0
     records: int | str | None = None  # a count, or the label whose first value they share
-    last20: int = 50
+    last20: int = LAST_YEAR_OF_2000S
     missing: list[float] = field(default_factory=list)  # values that are read as 0
     divisors: dict[str, tuple[float, int]] = field(default_factory=dict)  # of TIME and II, with the decimals kept
 

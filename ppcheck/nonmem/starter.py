@@ -4,42 +4,30 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ppcheck.data.records import Records
-from ppcheck.data.table import number_text
 from ppcheck.errors import InputError, Place
-from ppcheck.expressions.tree import ZERO, Node, names_in, walk
-from ppcheck.nonmem.carrying import Settlement
-from ppcheck.nonmem.censoring import tails
+from ppcheck.expressions.tree import names_in
 from ppcheck.nonmem.dataset import ROLES, Dataset
 from ppcheck.nonmem.equations import Equations
 from ppcheck.nonmem.estimates import Fit, read_fit
-from ppcheck.nonmem.outcomes import without_error
+from ppcheck.nonmem.likely_endpoints import LikelyEndpoint, Reading
 from ppcheck.nonmem.output import find_file
 from ppcheck.nonmem.program import Program, read_program
 from ppcheck.nonmem.run import dataset_design, find_data, own_dataset
 from ppcheck.nonmem.scope import ESTIMATING
 from ppcheck.spec.nonmem import INITIAL_ESTIMATES, NonmemRun
-from ppcheck.starter import MOST_LEVELS, SMALLEST_STRATUM, bins_lines, scalar, strata_lines
+from ppcheck.starter import SMALLEST_STRATUM, bins_lines, scalar, strata_lines
 
-PROBLEM = re.compile(rb"^\s*\$PRO", re.IGNORECASE | re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class _Endpoint:
-    name: str
-    records: np.ndarray
-    type: str = "continuous"
-    distribution: str | None = None
+PROBLEM = re.compile(r"^\s*\$PRO", re.IGNORECASE | re.MULTILINE)
 
 
 def is_control_stream(path: Path) -> bool:
-    with suppress(OSError, ValueError), path.open("rb") as file:
-        return bool(PROBLEM.search(file.read(100_000).removeprefix(b"\xef\xbb\xbf")))
+    with suppress(OSError, ValueError), path.open(encoding="utf-8-sig", errors="replace") as file:
+        return bool(PROBLEM.search(file.read(100_000)))
     return False
 
 
@@ -58,15 +46,15 @@ def starter_spec(control: Path, spec_folder: Path) -> str:
 
 def _with_data(program: Program, fit: Fit | None, spec_folder: Path) -> Iterator[str]:
     dataset = own_dataset(program)
-    reading = _Reading(Equations(program, fit.layout if fit else program.layout, dataset_design(dataset), ESTIMATING))
+    reading = Reading(Equations(program, fit.layout if fit else program.layout, dataset_design(dataset), ESTIMATING))
     column = reading.endpoint_column()
     endpoints = list(reading.endpoints(column))
     if column or "CENS" in dataset.sources:
         yield from ("data:", "  columns:")
-        yield from [f"    endpoint: {column}  # the item that tells the kinds of observation apart"] * bool(column)
-        yield from ["    cens: none  # or CENS, if it is 1 below the limit of quantification"] * (
-            "CENS" in dataset.sources
-        )
+    if column:
+        yield f"    endpoint: {column}  # the item that tells the kinds of observation apart"
+    if "CENS" in dataset.sources:
+        yield "    cens: none  # or CENS, if it is 1 below the limit of quantification"
     yield "endpoints:"
     for endpoint in endpoints:
         yield from _endpoint_lines(endpoint, column)
@@ -76,75 +64,11 @@ def _with_data(program: Program, fit: Fit | None, spec_folder: Path) -> Iterator
         yield from _check(endpoint, dataset, reading, column)
 
 
-class _Reading:
-    """What the code of Y says about the observations."""
-
-    def __init__(self, equations: Equations) -> None:
-        self.equations, self.design = equations, equations.design
-        design = self.design
-        self.y, flag = ZERO, equations.flag
-        with suppress(InputError):  # the spec may yet do without Y
-            self.y, flag = Settlement(equations).settle([equations.y, flag], design.observed)
-        self.likelihoods = design.observed & (design.values(flag) != 0 if design.is_data(flag) else True)
-        self.censored = ~design.everywhere
-        if (design.observed & ~self.likelihoods).any():
-            for tail in tails(self.y, design, self.likelihoods):
-                self.censored = self.censored | tail.records
-
-    def endpoint_column(self) -> str | None:
-        design, records = self.design, self.design.observed & ~self.censored
-        choices = walk([without_error(self.y)], lambda node: node.op != "select")
-        tested = names_in(*(node.args[0] for node in choices if node.op == "select" and design.is_data(node.args[0])))
-        labels = [label for label, source in design.sources.items() if source in tested and label not in ROLES]
-        for label in ("DVID", "YTYPE", *labels, "CMT"):
-            values, subjects = design.numbers(label)[records], design.subject[records]
-            varies_within = ((np.diff(values) != 0) & (np.diff(subjects) == 0)).any()
-            if 1 < len(np.unique(values)) <= MOST_LEVELS and (varies_within or label not in labels):
-                return label
-        return "DVID" if "DVID" in design.sources else None
-
-    def endpoints(self, column: str | None) -> Iterator[_Endpoint]:
-        values, observed = self.design.numbers(column or ""), self.design.observed
-        for value in np.unique(values[observed]):
-            name, records = number_text(value) if column else "dv", observed & (values == value)
-            is_plain = not (records & self.likelihoods & ~self.censored).any()
-            yield _Endpoint(name, records) if is_plain else _Endpoint(name, records, *self._likelihood(records))
-
-    def _likelihood(self, records: np.ndarray) -> tuple[str, str | None]:
-        """The likely type, and the distribution if Y gives it away."""
-        y, levels = self.design.narrowed(self.y, records), np.unique(self.design.numbers("DV")[records])
-        if set(levels) <= {0, 1}:
-            hazard = self._cumulative_hazard(y)
-            return ("event", f"hazard(DADT{hazard})") if hazard else ("categorical", "bernoulli(Y1)")
-        if (levels % 1).any() or levels[0] < 0:
-            return "continuous", None
-        if len(levels) > MOST_LEVELS or self.equations.scope.written_outcome() in walk([y]):
-            is_count = any(
-                node.op == "lgamma" or (node.op == "power" and self.design.is_data(node.args[1])) for node in walk([y])
-            )
-            if is_count or len(levels) > MOST_LEVELS:
-                return "count", None
-        at_least = [
-            " + ".join(f"Y{it:g}" for it in levels if it >= k) for k in range(int(levels[0]) + 1, int(levels[-1]) + 1)
-        ]
-        return "categorical", f"ordinal({', '.join(['1'] * int(levels[0]) + at_least)})" if levels[-1] < 50 else None
-
-    def _cumulative_hazard(self, y: Node) -> str | None:
-        """The compartment n in a survival term, EXP(-A(n)) or EXP(-(A(n) - its last value))."""
-        for node in walk([y]):
-            if node.op == "exp" and node.args[0].op == "negate":
-                inner = node.args[0].args[0]
-                amount = inner.args[0] if inner.op == "subtract" else inner
-                if amount.op == "name" and amount.value.startswith("A("):
-                    return amount.value[2:-1]
-        return None
-
-
 def _relative(path: Path, folder: Path) -> str:
     return scalar(Path(os.path.relpath(path, folder)).as_posix())
 
 
-def _endpoint_lines(endpoint: _Endpoint, column: str | None) -> Iterator[str]:
+def _endpoint_lines(endpoint: LikelyEndpoint, column: str | None) -> Iterator[str]:
     yield from (f"  {scalar(endpoint.name)}:", f"    label: {scalar(f'{column} {endpoint.name}' if column else 'DV')}")
     if endpoint.type == "continuous":
         yield from ("    # unit: mg/L", "    # lloq: 0.1  # a number or a column; an M3 stream's own limit is found")
@@ -154,7 +78,7 @@ def _endpoint_lines(endpoint: _Endpoint, column: str | None) -> Iterator[str]:
         yield "    # follow_up: 365  # needed: the planned end of follow-up, a number or a column"
 
 
-def _simulation(program: Program, fit: Fit | None, folder: Path, endpoints: list[_Endpoint]) -> Iterator[str]:
+def _simulation(program: Program, fit: Fit | None, folder: Path, endpoints: list[LikelyEndpoint]) -> Iterator[str]:
     control = program.stream.path
     yield from ("simulation:", "  nonmem:", f"    control: {_relative(control, folder)}")
     if not fit:
@@ -172,7 +96,7 @@ def _simulation(program: Program, fit: Fit | None, folder: Path, endpoints: list
         yield f"  # uncertainty: {{covariance: {_relative(covariance, folder)}}}"
 
 
-def _check(endpoint: _Endpoint, dataset: Dataset, reading: _Reading, column: str | None) -> Iterator[str]:
+def _check(endpoint: LikelyEndpoint, dataset: Dataset, reading: Reading, column: str | None) -> Iterator[str]:
     rows = Records.of(dataset.table).take(endpoint.records)
     yield f"  {f'{column}_{endpoint.name}'.lower() if column else 'vpc'}:"
     yield f"    endpoint: {scalar(endpoint.name)}"
@@ -185,7 +109,7 @@ def _check(endpoint: _Endpoint, dataset: Dataset, reading: _Reading, column: str
         yield from ("    # correction: prediction  # a pcVPC", "    # plot: {y: log}")
 
 
-def _strata(rows: Records, covariates: list[str], reading: _Reading) -> list[str]:
+def _strata(rows: Records, covariates: list[str], reading: Reading) -> list[str]:
     """Where no name suggests an arm, a covariate that splits the subjects well is put in force."""
     lines = list(strata_lines(rows, covariates))
     if not lines or not lines[0].lstrip().startswith("#"):
@@ -209,7 +133,7 @@ def _splits_well(rows: Records, label: str, is_continuous: bool, is_read: bool) 
     return is_body and len(values) >= 2 * SMALLEST_STRATUM and (values < np.median(values)).mean() > 1 / 3
 
 
-def _likely_axis(reading: _Reading, covariates: list[str]) -> str | None:
+def _likely_axis(reading: Reading, covariates: list[str]) -> str | None:
     """Without TIME: of the items that Y reads, the one with the most values."""
     read = [it for it in covariates if it in names_in(reading.y)]
     return max(read, key=lambda label: len(np.unique(reading.design.numbers(label))), default=None)

@@ -84,9 +84,8 @@ def _raw_results(path: Path, named_at: Place, fit: Fit) -> tuple[Estimates, list
             Place(str(path), 1), "the file has fewer than two usable fits", "name a finished bootstrap or SIR"
         )
     note = f"{counted(failed.sum(), 'fit')} of {path.name} did not succeed, and gave no draws."
-    return Estimates(tuple(names[it] for it in own), draws, False, path), [note] * bool(
-        failed.any() and not is_resampled
-    )
+    notes = [note] if failed.any() and not is_resampled else []
+    return Estimates(tuple(names[it] for it in own), draws, False, path), notes
 
 
 def _column(table: Table, name: str, default: float) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ppcheck import limits
 from ppcheck.errors import InputError, Place, Problems
-from ppcheck.spec.document import read_document
+from ppcheck.spec.document import beside, read_document
 from ppcheck.spec.model import ModelEquations
 
 SUFFIXES = (".yaml", ".yml")
@@ -23,15 +23,7 @@ def find_specs(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
     listed = {path: _yaml_files(path, problems) for path in paths if os.path.isdir(path)}  # noqa: PTH112
     problems.raise_if_any()
     files = [file for path in paths for file in listed.get(path, [path])]
-    documents = {file: _document(file) for file in files} if listed else {}
-    models = {_named(file, _lower(it.get("simulation")).get("model")) for file, it in documents.items()}
-    bases = {_named(file, it.get("extends")) for file, it in documents.items()}
-    skipped = {}
-    for file in (file for file in documents if file not in paths):
-        if _is_model(documents[file]) or (_identity(file) in models and "simulation" not in documents[file]):
-            skipped[file] = "a model, not a spec"
-        elif _identity(file) in bases and (lacking := _lacking(file)):
-            skipped[file] = f"a base for other specs, with no {lacking} of its own"
+    skipped = _no_specs(files, paths) if listed else {}
     for folder, found in listed.items():
         if all(file in skipped for file in found):
             problems.add(
@@ -43,6 +35,20 @@ def find_specs(paths: Sequence[Path]) -> tuple[list[Path], list[str]]:
         if file not in skipped:
             specs.setdefault(_identity(file), file)
     return list(specs.values()), [f"Skipped {file}: {reason}." for file, reason in skipped.items()]
+
+
+def _no_specs(files: Sequence[Path], named: Sequence[Path]) -> dict[Path, str]:
+    """What each file is that is plainly no spec, unless it was named."""
+    documents = {file: _document(file) for file in files}
+    models = {_named(file, _lower(it.get("simulation")).get("model")) for file, it in documents.items()}
+    bases = {_named(file, it.get("extends")) for file, it in documents.items()}
+    skipped = {}
+    for file in (file for file in documents if file not in named):
+        if _is_model(documents[file]) or (_identity(file) in models and "simulation" not in documents[file]):
+            skipped[file] = "a model, not a spec"
+        elif _identity(file) in bases and (lacking := _lacking(file)):
+            skipped[file] = f"a base for other specs, with no {lacking} of its own"
+    return skipped
 
 
 def _yaml_files(folder: Path, problems: Problems) -> list[Path]:
@@ -71,7 +77,7 @@ def _document(file: Path) -> dict[str, Any]:
 
 
 def _beside(file: Path, written: Any) -> Path | None:
-    return file.parent / written.replace("\\", "/") if isinstance(written, str) and "\0" not in written else None
+    return beside(Place(str(file)), written) if isinstance(written, str) and "\0" not in written else None
 
 
 def _named(file: Path, written: Any) -> str | None:

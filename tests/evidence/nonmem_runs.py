@@ -15,13 +15,12 @@ from pathlib import Path
 
 import ppcheck
 from ppcheck.errors import InputError, Place, Problems, SimulationError
+from ppcheck.nonmem.estimates import LISTINGS
 from ppcheck.nonmem.program import read_program
 from ppcheck.nonmem.run import own_dataset, read_run
 from ppcheck.nonmem.starter import is_control_stream, starter_spec
 from ppcheck.sources.self_check import check_pred
 from ppcheck.spec.load import load_spec
-
-LISTINGS = (".lst", ".res", ".out")
 
 
 def spec_of(run: Path, scratch: Path, replicates: int) -> Path:

@@ -28,13 +28,12 @@ def with_sizes(facts: SourceFacts, pools: Sequence[Pool], members: Sequence[str]
     for pool in sorted(pools, key=lambda pool: pool.effective_size / len(pool.subjects)):
         poorest.setdefault(pool.name, (pool.effective_size / len(pool.subjects), pool))
     notes = [_note(pool, ratio, members[pool.member]) for ratio, pool in poorest.values()]
-    shown = notes[:MOST_NOTES] + [f"run.json has the effective sizes of all {len(notes)} groups."] * (
-        len(notes) > MOST_NOTES
-    )
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"run.json has the effective sizes of all {len(notes)} groups."]
     ratio, pool = next(iter(poorest.values()))
     blocks = f"the population's effective size is {_size(pool, members[pool.member])}" if ratio < ROUNDING else None
     details = {**facts.details, "effective_sizes": groups}
-    return replace(facts, notes=(*facts.notes, *shown), details=details, blocks_criteria=blocks)
+    return replace(facts, notes=(*facts.notes, *notes), details=details, blocks_criteria=blocks)
 
 
 def _size(pool: Pool, member: str) -> str:
