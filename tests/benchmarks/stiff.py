@@ -32,7 +32,7 @@ def equations() -> tuple[dict[str, str], dict[str, str], dict[str, str]]:
 
 def write(folder: Path, seed: int, scale: float) -> Path:
     rng, rows = np.random.default_rng(seed), []
-    for subject in range(1, round(40 * scale) + 1):
+    for subject in range(1, round(20 * scale) + 1):
         dose = [30, 100, 300, 1000][subject % 4]
         rows.append((subject, 0, dose, 1, 1, 0, dose))
         rows += [(subject, round(time * rng.uniform(1, 1.1), 3), 0, 1, 0, rng.lognormal(), dose) for time in TIMES]
