@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 import click
 
@@ -38,8 +39,15 @@ def main() -> None:
 
 
 def _say(text: str, error: bool = False) -> None:
-    if text:
-        click.echo(printable_lines(text), err=error)
+    try:
+        click.echo(printable_lines(text), err=error, nl=bool(text))
+    except BrokenPipeError:
+        _silence(sys.stderr if error else sys.stdout)
+
+
+def _silence(stream: TextIO) -> None:
+    """A reader that has seen enough, as `| head` has, changes neither the work nor the exit status."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 @contextmanager
@@ -130,7 +138,10 @@ def simulate(spec: Path, out: Path, typical: bool) -> None:
     with _exit_on_error():
         from ppcheck.export import export_replicates
 
-        _say(export_replicates(spec, out, typical), error=out == Path("-"))
+        try:
+            _say(export_replicates(spec, out, typical), error=out == Path("-"))
+        except BrokenPipeError:
+            _silence(sys.stdout)
 
 
 @commands.command()

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
 from ppcheck import limits
 from ppcheck.spec.check import Check
@@ -24,13 +24,13 @@ class Spec(Section):
     checks: dict[str, Check] = Field(default_factory=dict, max_length=limits.CHECKS)
     criteria: Criteria | None = None
 
-    @field_validator("criteria")
-    @classmethod
-    def _is_not_blank(cls, criteria: Criteria | None) -> Criteria:
-        """A blank would pass every run."""
-        if criteria is None:
-            raise invalid("no criterion is declared", "add `simultaneous: {alpha: 0.05}` or a tolerance, or remove it")
-        return criteria
+    @model_validator(mode="after")
+    def _criteria_are_not_blank(self) -> Self:
+        """A key left blank in a file would pass every run."""
+        if self.criteria is None and "criteria" in (self._written or ()):
+            fix = "add `simultaneous: {alpha: 0.05}` or a tolerance, or remove criteria"
+            raise invalid("no criterion is declared", fix, "criteria")
+        return self
 
     @model_validator(mode="after")
     def _has_a_study(self) -> Self:

@@ -151,4 +151,4 @@ def test_the_results_say_whether_uncertainty_is_included(tmp_path, is_uncertain)
     if is_uncertain:
         redrawn = json.loads(files[2])["counts"]["impossible parameter draws, redrawn"]
         assert redrawn == pytest.approx(600, abs=140) and "redrawn" in files[1]
-        assert any(name.endswith("draws.csv") for name in json.loads(files[2])["inputs"])
+        assert "draws.csv" in files[2]

@@ -1,0 +1,72 @@
+"""The manual agrees with the product. tests/test_cli.py runs every spec in specs/."""
+
+import json
+import re
+
+import pytest
+from jsonschema import Draft202012Validator
+
+from ppcheck import limits
+from ppcheck.cli import commands
+from ppcheck.errors import Place, Problems
+from ppcheck.expressions.operators import FUNCTIONS
+from ppcheck.spec.document import read_document
+from tests.command_line import ROOT, ppcheck
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+REFERENCE = (ROOT / "docs/spec.md").read_text("utf-8")
+SCHEMA = json.loads(ppcheck("schema").stdout)
+FENCED = re.compile(r"^```(\w*)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCKS = [
+    pytest.param(block[2], id=f"{page.name} {number}")
+    for page in PAGES
+    for number, block in enumerate(FENCED.finditer(page.read_text("utf-8")), 1)
+    if block[1] == "yaml"
+]
+
+
+@pytest.mark.parametrize("block", BLOCKS)
+def test_a_yaml_block_is_its_file_or_part_of_a_spec(tmp_path, block):
+    if named := re.match(r"# (specs/\S+)\n", block):
+        assert block.removeprefix(named[0]) == (ROOT / named[1]).read_text("utf-8").removeprefix(named[0])
+    else:
+        path, problems = tmp_path / "block.yaml", Problems()
+        path.write_text(block, "utf-8")
+        fragment = read_document(path, Place(str(path)), problems)
+        problems.raise_if_any()
+        Draft202012Validator(SCHEMA).validate({"extends": "the rest.yaml", **fragment})
+
+
+def prose(page):
+    return FENCED.sub("", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_relative_links_resolve(page):
+    broken = []
+    for path, anchor in re.findall(r"\]\((?!\w+:)([^)#\s]*)#?([^)\s]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}")
+    assert not broken
+
+
+def test_the_reference_has_every_key_function_command_and_option():
+    keys = {key for section in (SCHEMA, *SCHEMA["$defs"].values()) for key in section.get("properties", ())}
+    options = {it.opts[0] for command in commands.commands.values() for it in command.params if it.opts[0][0] == "-"}
+    words = {
+        word
+        for code in re.findall(r"`([^`\n]+)`", prose(ROOT / "docs/spec.md"))
+        for word in re.findall(r"[\w/-]+", code)
+    }
+    assert not {*keys, *FUNCTIONS, *commands.commands, *options} - words
+
+
+def test_the_reference_states_the_limits():
+    stated = re.findall(r"\| ([\d,]+) \|$", REFERENCE.partition("## Limits")[2], re.MULTILINE)
+    assert sorted(stated) == sorted(f"{most:,}" for name, most in vars(limits).items() if name.isupper())

@@ -1,0 +1,113 @@
+"""Input past a limit ends with status 2, in a process whose memory and processor time are capped."""
+
+import bz2
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from ppcheck import limits
+from tests.command_line import SPEC, STUDY, ppcheck, write
+from tests.engine.support import predict
+
+pytest.importorskip("resource")
+
+CAPPED = (
+    "import resource; resource.setrlimit(resource.RLIMIT_DATA, (1_500_000_000,) * 2);"
+    "resource.setrlimit(resource.RLIMIT_CPU, (20, 20)); from ppcheck.cli import main; main()"
+)
+DOSED = SPEC.replace("define: {mean: level + eta + wt * time / 100}", "states: {mean: {d/dt: -mean}}")
+
+
+def changed(old, new, spec=SPEC):
+    assert old in spec
+    return {"spec.yaml": spec.replace(old, new)}
+
+
+def numbered(form, count):
+    return ", ".join(form.format(index) for index in range(count))
+
+
+def aliases(form, count):
+    return {"spec.yaml": "a0: &a0 x\n" + "".join(f"a{it + 1}: &a{it + 1} {form(f'*a{it}')}\n" for it in range(count))}
+
+
+def dosed(subjects, additional):
+    rows = "".join(f"{it},0,.,1,1,{additional}\n{it},{additional + 1},1,0,0,0\n" for it in range(subjects))
+    return {"spec.yaml": DOSED, "study.csv": "id,time,dv,amt,ii,addl\n" + rows}
+
+
+def binned(count, replicates):
+    bins = f"bins: {{edges: [{numbered('{}', count + 1)}]}}, strata: [id], summaries: [mean, sd]"
+    return changed("summaries: [mean]", bins, SPEC.replace("replicates: 20", f"replicates: {replicates}"))
+
+
+PAST = [
+    ("SPEC_BYTES", lambda most: {"spec.yaml": SPEC + "#" * most}),
+    ("SPEC_DEPTH", lambda _: {"spec.yaml": "a: " + "[" * 900}),
+    ("SPEC_DEPTH", lambda most: aliases(lambda alias: f"[{alias}]", most + 1)),
+    ("SPEC_VALUES", lambda _: aliases(lambda alias: f"[{', '.join([alias] * 10)}]", 12)),
+    ("SPEC_VALUES", lambda _: {"spec.yaml": f"a: &a {'x' * 40_000}\nb: [{numbered('*a', 1000)}]"}),
+    (
+        "EXTENDS_CHAIN",
+        lambda most: (
+            {"spec.yaml": "extends: 0.yaml"} | {f"{it}.yaml": f"extends: {it + 1}.yaml" for it in range(most + 1)}
+        ),
+    ),
+    ("EXPRESSION_LENGTH", lambda most: changed("level + eta", "1" * most)),
+    ("EXPRESSION_DEPTH", lambda _: changed("level + eta", "-" * 40_000 + "eta")),
+    ("PREVIOUS_DEPTH", lambda _: changed("level + eta", "previous(" * 900 + "eta" + ")" * 900)),
+    ("CHECKS", lambda most: {"spec.yaml": SPEC + "".join(f"  c{it}: {{}}\n" for it in range(most))}),
+    ("REPLICATES", lambda most: changed("replicates: 20", f"replicates: {most + 1}")),
+    ("CELLS", lambda _: binned(50_000, 20)),
+    ("CELL_VALUES", lambda _: binned(100, limits.REPLICATES)),
+    ("RECORDS", lambda _: changed("path: study.csv", "cohorts: [{n: 1000000000000, wt: 70}], times: [1]")),
+    ("ADDL", lambda _: dosed(1, 10**12)),
+    ("DOSES", lambda _: dosed(5000, limits.ADDL)),
+    ("STATES", lambda most: changed("states: {", f"states: {{{numbered('s{}: {{d/dt: 0}}', most)}, ", DOSED)),
+    ("EFFECTS", lambda most: changed("random: {", f"random: {{{numbered('e{}: {{sd: 1}}', most)}, ")),
+    ("OCCURRENCES", lambda most: changed("summaries: [mean]", f"occurrence: {most + 1}")),
+    (
+        "ARCHIVE_EXPANSION",
+        lambda _: (
+            changed("study.csv", "study.csv.bz2") | {"study.csv.bz2": bz2.compress(b"id,dv\n1," + b"0" * 15_000_000)}
+        ),
+    ),
+]
+
+
+def test_every_limit_is_tried():
+    assert {name for name, _ in PAST} == {name for name in vars(limits) if name.isupper()}
+
+
+@pytest.mark.parametrize(("name", "files"), PAST, ids=[name for name, _ in PAST])
+def test_input_past_the_limit_is_refused(tmp_path, name, files):
+    most = getattr(limits, name)
+    write(tmp_path, {"study.csv": STUDY} | files(most))
+    command = [sys.executable, "-c", CAPPED, "run", "spec.yaml", "--jobs", "2"]
+    ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 2 and str(most) in ended.stderr.replace(",", ""), ended.stderr[:500]
+
+
+def test_a_flood_of_problems_is_cut_short(tmp_path):
+    write(tmp_path, {"spec.yaml": SPEC + "".join(f"key{it}: 1\n" for it in range(500)), "study.csv": STUDY})
+    lines = ppcheck("validate", tmp_path / "spec.yaml").stderr.splitlines()
+    assert (len(lines), lines[-1]) == (201, "... and 400 more")
+
+
+def test_a_long_chain_of_definitions_runs(tmp_path):
+    chain = {f"x{it}": f"x{it - 1} + 1" for it in range(3000, 0, -1)} | {"x0": "time"}
+    assert predict(tmp_path, {"define": chain, "endpoints": {"dv": "x3000"}}, [{"time": 2}]).tolist() == [3002]
+
+
+def test_the_deepest_expression_runs(tmp_path):
+    rate = "-" + "abs(" * (limits.EXPRESSION_DEPTH - 2) + "a" + ")" * (limits.EXPRESSION_DEPTH - 2)
+    model = {"states": {"a": {"d/dt": rate, "initial": 1}}, "endpoints": {"dv": "a"}}
+    assert predict(tmp_path, model, [{"time": 0}, {"time": 1}]) == pytest.approx([1, np.exp(-1)], rel=1e-5)
+
+
+def test_the_deepest_previous_runs(tmp_path):
+    back = limits.PREVIOUS_DEPTH
+    model = {"endpoints": {"dv": "previous(" * back + "time" + ")" * back}}
+    assert predict(tmp_path, model, [{"time": it} for it in range(back + 3)])[-3:].tolist() == [0, 1, 2]
