@@ -18,6 +18,7 @@ from ppcheck.model.outcomes import NORMAL
 from ppcheck.model.uncertainty import Estimates, ParameterSampler
 from ppcheck.sources.base import BLOCK, Source, SourceFacts, generator
 from ppcheck.spec.simulation import Simulation
+from ppcheck.words import first_few
 
 Overrides = Callable[[int, int, int], Mapping[str, np.ndarray]]
 REDRAWN = "impossible parameter draws, redrawn"
@@ -91,8 +92,9 @@ class ModelSource(Source):
         columns = {node.value for node in walk(self.simulator.program.roots()) if node.op == "column"}
         notes = []
         if uncertainty and (fixed := [key for key in self.model.parameters if key not in uncertainty.names]):
-            listed = ", ".join(fixed[:12]) + (f" and {len(fixed) - 12} more" if len(fixed) > 12 else "")
-            notes.append(f"Parameter uncertainty leaves these at their estimates: {listed}.")
+            notes.append(f"Parameter uncertainty leaves these at their estimates: {first_few(fixed)}.")
+        if uncertainty and uncertainty.unused:
+            notes.append(f"Not used, as they name no parameter: the columns {first_few(uncertainty.unused)}.")
         return SourceFacts(
             kind="model",
             variation=tuple(variation),
