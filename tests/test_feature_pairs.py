@@ -198,3 +198,8 @@ def test_samples_that_a_nonmem_fit_set_aside_are_used_or_counted(tmp_path, colum
     tables = run(tmp_path, rows, data={"columns": columns}, simulation=simulation, **sections)
     assert tables.summary.query("summary == 'below_lloq'").observed.item() == fraction
     assert tables.strata.query("kind == 'left out'").n_observations.tolist() == left_out
+
+
+def test_text_among_the_outcomes_hides_no_problem_of_a_check(tmp_path):
+    with pytest.raises(InputError, match=r"(?s)holds 'high'.*no column 'sex'"):
+        run(tmp_path, "id,time,dv / 1,1,5 / 2,1,high", checks={"it": {"strata": ["sex"]}})

@@ -108,9 +108,19 @@ def _with_outcomes(spec: Spec, study: Study, problems: Problems) -> Study:
                 dv[own], flags[own] = outcomes.values_at_limits(rows, endpoint, flags[own], place)
                 stated = np.isnan(dv[own])
                 dv[own[stated]] = outcomes.outcome_values(rows.only("dv").take(stated), name, endpoint, words)
-    faults.raise_if_any()
+            if endpoint.type == "continuous" and np.isnan(dv[own]).any():
+                dv[own] = _with_stand_ins(rows.convert("dv")[0])
+    if np.isnan(dv[study.observed.present[0]]).any():
+        faults.raise_if_any()
+    problems.found += faults.found
     censored = flags[None] if study.table.find("cens") else None
     return replace(study, observed=Batch(dv[None], study.observed.present, censored=censored), levels=levels)
+
+
+def _with_stand_ins(values: np.ndarray) -> np.ndarray:
+    """For cells that were refused, so that the checks can still be tested and all problems told at once."""
+    usable = np.isfinite(values)
+    return np.where(usable, values, np.median(values[usable]) if usable.any() else np.nan)
 
 
 def _with_simulated_levels(spec: Spec, name: str, observed: tuple[str, ...]) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from ppcheck.data.layout import COMMENT_MARKS, TITLE, Layout, Wanted
 from ppcheck.data.table import MISSING_NUMBERS, Table
 
 WORTH_ARROW = 900_000  # bytes of text that take as long to read slowly as pyarrow takes to import
-FORTRAN_FIELD = re.compile(rb"[ ,\t]*?[ -]\d\.(\d{1,14})E[-+]\d\d")
+FORTRAN_FIELD = re.compile(rb"(?<![ ,\t])[ ,\t]*?[ -]\d\.(\d{1,14})E[-+]\d\d")
 WIDEST_LINE = 20_000
 Parsed = tuple[list[np.ndarray], list[int]]  # the picked fields, and the number of rows on each page
 EXACT_POWERS = 22  # of ten, in a double; within them, one operation gives the correctly rounded number
