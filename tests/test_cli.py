@@ -62,11 +62,11 @@ def test_all_problems_come_at_once_with_file_line_and_fix(tmp_path, command):
     assert not Path("results/spec").exists()
 
 
-def test_text_among_the_numbers_comes_with_the_specs_own_problems(tmp_path):
+def test_text_among_the_numbers_comes_with_all_other_problems(tmp_path):
     write(tmp_path, {"spec.yaml": FAULTY, "study.csv": STUDY + "13,1,high,m,70\n"})
     found = problems(ppcheck("run", "spec.yaml"))
     assert "'high'" in found["study.csv:26"]
-    assert found.keys() >= {"spec.yaml:4", "spec.yaml:7", "spec.yaml:15"}
+    assert found.keys() == {"study.csv:26", *FAULTS}
 
 
 @pytest.mark.parametrize(
