@@ -69,7 +69,7 @@ class Design:
         table, everywhere = self.study.table, np.ones(len(self.endpoint), bool)
         needed: dict[str, np.ndarray] = {}
         uses = [(outcome_roots(it), self.endpoint == index) for index, it in program.outcomes.items()]
-        for roots, records in [*uses, (program.equations(), everywhere)]:
+        for roots, records in [*uses, (program.initials(), self._restarts()), (program.running(), everywhere)]:
             nodes = list(walk(roots, lambda node: node.op == "matches"))
             guarded = {node.args[0] for node in nodes if node.op == "missing"}
             for node in nodes:
@@ -92,6 +92,12 @@ class Design:
                         f"fill it in on every record, or give a default: 70 if missing({key}) else {key}",
                     )
         return table
+
+    def _restarts(self) -> np.ndarray:
+        """The records at which the states may take their initial values."""
+        study = self.study
+        restarts = (np.diff(study.subject, prepend=-1) > 0) | (study.evid >= 3)
+        return restarts | (study.evid == 1) if study.table.find("ss") else restarts
 
     def _refuse_unknown(self, key: str) -> None:
         model = self.model

@@ -7,7 +7,8 @@ from ppcheck.engine.dose_records import MODELLED_DURATION, MODELLED_RATE
 from ppcheck.engine.frame import Failure, Frame
 from ppcheck.engine.lanes.code import Array
 from ppcheck.engine.lanes.values import INDEX, LANES, REAL, Value, constant, is_finite, larger, smaller, where
-from ppcheck.engine.solvers.advance import SAME_TIME, Solver
+from ppcheck.engine.solvers.advance import Solver
+from ppcheck.engine.solvers.switching import SAME_TIME
 from ppcheck.expressions.tree import ONE, Node
 from ppcheck.model.model import State
 

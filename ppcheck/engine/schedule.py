@@ -34,7 +34,7 @@ class Schedule:
     first_steps: np.ndarray  # per subject, and one more
 
 
-def _additional_doses(study: Study, doses: DoseRecords, resets: np.ndarray) -> tuple[np.ndarray, ...]:
+def _additional_doses(study: Study, doses: DoseRecords, resets: np.ndarray, has_hazard: bool) -> tuple[np.ndarray, ...]:
     """For each ADDL dose that a later record can feel: its dose record, its time and that later record."""
     stretch = np.cumsum(resets) - 1  # the clock only runs forward within one
     # SS 1 cancels the doses still to come, like a reset, but leaves the clock running.
@@ -42,6 +42,10 @@ def _additional_doses(study: Study, doses: DoseRecords, resets: np.ndarray) -> t
     records = np.flatnonzero(doses.additional > 0)
     cancelled_at = cancels[np.searchsorted(cancels, records, side="right")]
     last = np.where(np.append(resets, True)[cancelled_at], cancelled_at - 1, cancelled_at)
+    if has_hazard:  # it runs on up to the time of a reset
+        after = np.minimum(cancelled_at, len(resets) - 1)
+        runs_on = (study.subject[after] == study.subject[records]) & (study.time[after] > study.time[last])
+        last = np.where(runs_on, after, last)
     fitting = np.floor((study.time[last] - study.time[records]) / doses.interval[records])
     counts = np.minimum(doses.additional[records], fitting).astype(int)
     doses.check_total(records, counts)
@@ -49,9 +53,8 @@ def _additional_doses(study: Study, doses: DoseRecords, resets: np.ndarray) -> t
     nth = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts) + 1
     time = study.time[origin] + nth * doses.interval[origin]
     # Complex numbers sort by real part, then imaginary. A record at the dose's own time, to rounding, comes first.
-    following = np.searchsorted(
-        stretch + 1j * study.time, stretch[origin] + 1j * (time + 1e-12 * np.abs(time)), "right"
-    )
+    rounding = 1e-12 * np.maximum(np.abs(time), np.abs(study.time[origin]))
+    following = np.searchsorted(stretch + 1j * study.time, stretch[origin] + 1j * (time + rounding), "right")
     felt = following <= np.repeat(last, counts)
     return origin[felt], time[felt], following[felt]
 
@@ -81,7 +84,7 @@ def schedule_of(
     records["row"] = -1
     records["row"][study.rows] = np.arange(len(study.rows))
 
-    origin, time, following = _additional_doses(study, doses, resets)
+    origin, time, following = _additional_doses(study, doses, resets, has_hazard)
     additional = records[origin]
     additional["time"], additional["record"], additional["advances"], additional["row"] = time, following, 1, -1
     additional["is_record"] = additional["resets"] = additional["steady"] = 0

@@ -9,6 +9,7 @@ from ppcheck.engine.lanes.values import Value, larger, smaller, where
 
 MOST_CYCLES, MOST_DOUBLINGS = 5_000, 50
 SLOWEST_RATIO = 1 - 1e-6  # a change that shrinks more slowly than this from cycle to cycle is accumulation
+PATIENCE, LONGEST_HOP = 100, 1_000  # in cycles
 
 NO_STEADY_STATE = Failure(
     "no steady state exists: amounts keep changing from dose to dose",
@@ -25,6 +26,7 @@ class SteadyState:
         self.settling, self.restart, self.dose_time = [(index,) for index in settling], restart, dose_time
         self.size = len(self.system.states)
         self.kept, self.before, self.change, self.last_change = (self.frame.code.array(self.size) for _ in range(4))
+        self.initial = self.frame.code.array(self.size)
 
     def reach(self, dose: Dose, lag: Value, interval: Value, adds: Value) -> None:
         """Brings states and queue to just before a dose at steady state; `adds` puts that on top of what is there."""
@@ -36,7 +38,7 @@ class SteadyState:
         for i in code.range(0, self.size):
             self.kept[i] = where(adds, earlier[i], amounts[i])
         for (i,) in code.rows(self.settling):
-            self.kept[i] = self.kept[i] - amounts[i]
+            self.kept[i], self.initial[i] = self.kept[i] - amounts[i], amounts[i]
         dosing.end.value = where(adds, dosing.end.value, 0)
         dosing.first.value = dosing.end.value
         paused = [(it, it.threshold.value) for it in dosing.solver.events.hazards]
@@ -57,7 +59,7 @@ class SteadyState:
         flow = where(endless, dosing.flow_of(dose.state, dose.rate), 0)
         frame.fail(endless & dose.rate.differs(0) & ~(flow > 0), BAD_INFUSION, flow)
         period, settled, cycles = code.local(where(endless, 1, interval)), code.local(0), code.local(0)
-        under_way, trusted = code.local(-1), code.local(0)
+        under_way, trusted, hopped = code.local(-1), code.local(0), code.local(1)
         self.dose_time.value = now
         for (i,) in code.rows(self.settling):
             self.change[i] = 0
@@ -74,7 +76,7 @@ class SteadyState:
             pending = self._turn_back(span)
             # Until as many doses end in a cycle as begin, the cycles are not yet alike.
             trusted.value = where(pending.equals(under_way.value), trusted.value + 1, 0)
-            done = self._judge(going, cycles.value, trusted, endless)
+            done = self._judge(going, cycles.value, trusted, hopped, endless)
             settled.value, under_way.value = where(done, 1, settled.value), pending
             period.value, cycles.value = where(endless, period.value * 2, period.value), cycles.value + 1
 
@@ -86,32 +88,43 @@ class SteadyState:
             dosing.field("due")[slot], count.value = due, count.value + where(due < FREE, 1, 0)
         return count.value
 
-    def _judge(self, going: Value, cycles: Value, trusted: Variable, endless: Value) -> Value:
-        """Whether the cycles still to come would add less than the tolerance. Leaps ahead where the trend is plain."""
+    def _judge(self, going: Value, cycles: Value, trusted: Variable, hopped: Variable, endless: Value) -> Value:
+        """Whether the cycles still to come would add less than the tolerance. Leaps ahead where the trend is plain.
+
+        Several slow states have no one trend, and hop as far as their direction holds; `hopped` is the longest hop.
+        """
         code, amounts = self.frame.code, self.system.amounts
-        along, square, gap, stray = (code.local(0) for _ in range(4))
+        along, square, gap, stray, creep = (code.local(0) for _ in range(5))
 
         def relative(changes: Array, i: Value | float) -> Value:
-            return changes[i] / larger(abs(amounts[i]), abs(self.kept[i]) * 1e-6, 1e-250)
+            return changes[i] / larger(abs(amounts[i]), larger(abs(self.kept[i]), abs(self.initial[i])) * 1e-6, 1e-250)
 
         for (i,) in code.rows(self.settling):
             self.change[i] = amounts[i] - self.before[i]
             change, last = relative(self.change, i), relative(self.last_change, i)
             along.value, square.value = along.value + change * last, square.value + last * last
             gap.value = larger(gap.value, abs(change))
+            # An endless infusion doubles its span each time. A change that doubles too has hardly begun.
+            creep.value = larger(creep.value, where(abs(change - last * 2) < abs(change) * 0.1, abs(change), 0))
         ratio = where(square.value > 0, along.value / square.value, 0)
         for (i,) in code.rows(self.settling):
             stray.value = larger(stray.value, abs(relative(self.change, i) - ratio * relative(self.last_change, i)))
         to_come = 1 / (1 - smaller(ratio, SLOWEST_RATIO))
         # Early on, a slow state may hide behind a fast one; later, the solver's own noise sets the limit.
-        caution = where(endless, 1, larger(to_come, where(cycles < 100, 100, 1)))
+        caution = where(endless, 1, larger(to_come, where(cycles < PATIENCE, 100, hopped.value)))
         tolerance = self.frame.tolerance() * where(cycles < 200, 1, where(cycles < 1000, 10, 100))
         done = (trusted.value >= 1) & ((gap.value * caution <= tolerance) | (gap.value < 1e-14))
-        leaps = going & ~done & ~endless & (trusted.value >= 2) & (ratio > 0) & (ratio < SLOWEST_RATIO)
-        leaps = leaps & (stray.value * to_come < gap.value * 0.1)
-        length = smaller(ratio * to_come, 10 / gap.value)
+        done = done & ~(endless & (creep.value > 1e-14))
+        may_leap = going & ~done & ~endless & (trusted.value >= 2) & (ratio > 0)
+        plain = (ratio < SLOWEST_RATIO) & (stray.value * to_come < gap.value * 0.1)
+        hop = smaller(gap.value / (stray.value + gap.value * abs(1 - ratio)) * 0.5, LONGEST_HOP)
+        hops = may_leap & ~plain & (cycles >= PATIENCE) & (hop > 10)
+        leaps = may_leap & plain | hops
+        length = smaller(where(hops, hop, ratio * to_come), 10 / gap.value)
+        hopped.value = where(leaps & (cycles >= PATIENCE), larger(hopped.value, length), hopped.value)
         for (i,) in code.rows(self.settling):
             leapt = amounts[i] + self.change[i] * length
-            amounts[i] = where(leaps & (leapt * amounts[i] > 0), leapt, amounts[i])
+            # A state that is dying out must not be thrown past zero.
+            amounts[i] = where(leaps, where(leapt * amounts[i] > 0, leapt, amounts[i] * 0.1), amounts[i])
         trusted.value = where(leaps, -1, trusted.value)
         return done

@@ -8,7 +8,7 @@ from ppcheck.expressions.tree import ZERO, Node, call, dependents, name, select,
 from ppcheck.model.inline import DRAWN, OCCURRENCE, Inliner, state
 from ppcheck.model.model import Model, State
 from ppcheck.model.outcomes import Outcome, outcome_of
-from ppcheck.model.structure import Switch, hold_switches
+from ppcheck.model.switches import Switch, hold_switches
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,18 @@ class Program:
     outcomes: Mapping[int, Outcome]  # by the index of the study's endpoint
     definitions: Mapping[str, Node]  # to name the values behind a failure
 
-    def equations(self) -> list[Node]:
-        """Everything that is needed between observations."""
-        roots = [root for it in self.states.values() for root in _parts(it).values()]
+    def initials(self) -> list[Node]:
+        return [it.initial for it in self.states.values()]
+
+    def running(self) -> list[Node]:
+        """Everything that may be needed at any record."""
+        roots = [root for it in self.states.values() for key, root in _parts(it).items() if key != "initial"]
         roots += [root for it in self.hazards for root in (it.rate, *it.thresholds)]
         return [*roots, *(switch.value for switch in self.switches), *self.memories.values()]
 
     def roots(self) -> list[Node]:
-        return [*self.equations(), *(root for it in self.outcomes.values() for root in outcome_roots(it))]
+        outcomes = [root for it in self.outcomes.values() for root in outcome_roots(it)]
+        return [*self.initials(), *self.running(), *outcomes]
 
 
 def outcome_roots(outcome: Outcome) -> list[Node]:

@@ -155,8 +155,8 @@ def test_a_switch_may_differ_between_replicates(tmp_path):
 
 
 def test_a_switch_that_cannot_be_located_is_refused(tmp_path):
-    with pytest.raises(InputError, match="nonlinear function of time"):
-        predict(tmp_path, equations({"a": "sin(time) > 0.9999"}, "a"), observed_at([0, 100]))
+    with pytest.raises(InputError, match="cannot be located"):
+        predict(tmp_path, equations({"a": "tan(time) > 9"}, "a"), observed_at([0, 100]))
 
 
 def test_a_threshold_on_a_state(tmp_path):

@@ -1,19 +1,15 @@
 """Advances all states and the clock, by whichever means suits each, and stops at switches in time."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from ppcheck.engine.frame import Frame
-from ppcheck.engine.lanes.functions import floor
-from ppcheck.engine.lanes.values import Value, constant, is_finite, larger, smaller, where
+from ppcheck.engine.lanes.values import Value, constant, is_finite, larger
 from ppcheck.engine.solvers.events import Events
 from ppcheck.engine.solvers.stepping import BLOWN_UP, Stepper
+from ppcheck.engine.solvers.switching import SAME_TIME, at_time, locator
 from ppcheck.engine.solvers.system import System, cumulative
 from ppcheck.expressions.tree import Node
-from ppcheck.model.inline import CLOCK
 from ppcheck.model.program import Program
-
-SAME_TIME = 1e-13  # relative: 0.1 + 0.2 is 0.3
 
 
 class Solver:
@@ -22,6 +18,7 @@ class Solver:
         derivatives = {x: it.derivative for x, it in program.states.items()}
         derivatives |= {cumulative(index): it.rate for index, it in enumerate(program.hazards)}
         self.positions = [frame.bind(switch.leaf) for switch in program.switches]
+        self.locators = [locator(frame, switch) for switch in program.switches]
         self.system = System(frame, derivatives, infused, exact)
         self.events = Events(self.system, program.hazards)
         self.stepper = Stepper(self.system, self.events) if self.system.size else None
@@ -59,12 +56,8 @@ class Solver:
     def _hold_switches(self, stop: Value, flipped: Value) -> tuple[Value, Value]:
         frame, now = self.frame, self.frame.clock.value
         soon = now + larger(abs(now), abs(stop)) * SAME_TIME
-        for switch, held in zip(self.switches, self.positions, strict=True):
-            position, speed = frame.values([switch.position, switch.speed], {CLOCK: partial(constant, soon)})
-            goal = where(speed > 0, floor(position) + 1, -floor(-position) - 1) if switch.value.op == "floor" else 0
-            crossing = soon + (goal - position) / speed
-            stop = where(crossing >= soon, smaller(crossing, stop), stop)
-            middle = (now + stop) * 0.5
-            (value,) = frame.values([switch.value], {CLOCK: partial(constant, middle)})
+        for switch, locate, held in zip(self.switches, self.locators, self.positions, strict=True):
+            stop = locate(soon, stop)
+            value = at_time(frame, switch.value, (now + stop) * 0.5)
             flipped, held.value = flipped | value.differs(held.value), value
         return stop, flipped
