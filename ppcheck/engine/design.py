@@ -125,9 +125,11 @@ class Design:
     def _level(self, per: tuple[str, ...]) -> Level:
         study, group = self.study, np.zeros(len(self.endpoint), int)
         if per == OBSERVATION:  # the other records share a last slot, which stays at zero
-            group[:] = len(study.rows)
-            group[study.rows] = np.arange(len(study.rows))
-            return Level(per, group, len(study.rows) + 1)
+            # A visit without a value keeps its slot, so that no draw depends on which outcomes are missing.
+            visits = np.union1d(study.rows, np.flatnonzero(study.evid == 0))
+            group[:] = len(visits)
+            group[study.rows] = np.searchsorted(visits, study.rows)
+            return Level(per, group, len(visits) + 1)
         for key in per:
             codes = study.subject if key == SUBJECT else np.arange(len(group)) if key == RECORD else self._codes(key)
             group = np.unique(group * (codes.max() + 1) + codes, return_inverse=True)[1]

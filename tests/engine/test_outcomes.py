@@ -6,7 +6,8 @@ from scipy import stats
 
 from ppcheck import threads
 from ppcheck.errors import InputError, SimulationError
-from tests.engine.support import observed_at, predict, source_of
+from ppcheck.pipeline import prepare
+from tests.engine.support import observed_at, predict, source_of, write_spec
 
 DRAWS = 20_000
 
@@ -149,6 +150,13 @@ def test_a_missing_covariate_is_refused_unless_the_model_provides_for_it(tmp_pat
     with pytest.raises(InputError, match=r"study\.csv:3: the model needs wt"):
         predict(tmp_path, {"endpoints": {"dv": "wt"}}, records)
     assert predict(tmp_path, {"endpoints": {"dv": "70 if missing(wt) else wt"}}, records).tolist() == [60, 70]
+
+
+def test_draws_do_not_depend_on_which_outcomes_are_missing(tmp_path):
+    model, records = {"endpoints": {"dv": "normal(0, 1)"}}, [{"time": 0, "dv": "."}, {"time": 1}]
+    every_visit = source_of(tmp_path, model, records).replicates(0, 5).dv
+    observed_only = prepare(write_spec(tmp_path, model, records, checks={"all": {}})).source.replicates(0, 5).dv
+    np.testing.assert_array_equal(observed_only, every_visit[:, 1:])
 
 
 def test_text_covariates(tmp_path):

@@ -48,7 +48,9 @@ class Stepper:
         """A dose or switch calls for a short step, and the one that suited the last is the best guess."""
         longest = self.opening.value
         if self.system.linear and self.system.driven:  # a long step could pass over a brief peak unseen
-            longest = smaller(longest, self.system.linear.base_step.value * 8)
+            base = self.system.linear.base_step.value
+            # With no step to go by, it starts far too short: a long one can meet a small error estimate by chance.
+            longest = where(is_finite(longest), smaller(longest, base * 8), base * 0.05)
         if self.system.reads_time:  # and so could it over an input that is written as a function of time
             longest = smaller(longest, where(span > 0, span * 1e-3, longest))
         self.step.value = where(lanes, smaller(self.step.value, longest), self.step.value)
