@@ -2,6 +2,7 @@
 
 import argparse
 import compileall
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -14,6 +15,7 @@ from tests.benchmarks import imported_table, many_specs, peer, population, stiff
 from tests.benchmarks.timing import PPCHECK, first_and_cached, timed
 
 GOALS = {"warfarin": 4, "trial": 45, "poppk": 15, "tmdd": 15, "table": 2}
+VIEWS = ("bands", "ecdf", "histogram", "residuals", "individuals")
 
 
 class Bench:
@@ -98,6 +100,27 @@ class Bench:
             spent, whole = float(subprocess.check_output(command).split()[-1]), self.cached(f"{name}.yaml").seconds
             yield f"{name}: {spent:.2f} s, which adds {spent / (whole - spent):.0%} (goal 15%)"
 
+    def features(self):
+        self.studies()
+        plain = {"correction": None}
+        changes = {view: {"checks": {"vpc": {"views": [view], **plain}}} for view in VIEWS}
+        changes["ks"] = {"checks": {"vpc": {"summaries": ["ks"], **plain}}}
+        changes["censoring"] = {"endpoints": {"dv": {"lloq": 0.5}}}
+        changes["joint baseline"] = {
+            "baseline": {"mode": "joint", "rows": "time < 0.95"},
+            "checks": {"vpc": {"strata": [{"by": "baseline", "quantiles": 4}], **plain}},
+        }
+        for what, change in changes.items():
+            yield f"poppk with {what}: {self.changed_poppk(change)}"
+        spec, call = self.folder / "poppk.yaml", "import ppcheck, sys; ppcheck.run(sys.argv[1])"
+        yield f"validate poppk: {timed([PPCHECK, 'validate', spec])}"
+        yield f"ppcheck.run() on poppk: {timed([sys.executable, '-c', call, spec], 3)}"
+        yield f"simulate poppk: {timed([PPCHECK, 'simulate', spec, '--out', os.devnull])}"
+
+    def changed_poppk(self, change):
+        (self.folder / "changed.yaml").write_text(yaml.safe_dump({"extends": "poppk.yaml", **change}))
+        return self.cached("changed.yaml", 1)
+
     def scaling(self):
         self.studies()
         study = pd.read_csv(self.folder / "poppk.csv")
@@ -111,8 +134,7 @@ class Bench:
         }
         plain = self.cached("poppk.yaml")
         for what, change in changes.items():
-            (self.folder / "scaled.yaml").write_text(yaml.safe_dump({"extends": "poppk.yaml", **change}))
-            yield _growth(f"poppk with ten times the {what}", plain, self.cached("scaled.yaml", 1))
+            yield _growth(f"poppk with ten times the {what}", plain, self.changed_poppk(change))
         plain = self.cached(self.own(imported_table))
         yield _growth(
             "a table with ten times the replicates", plain, self.cached(self.own(imported_table, 10 * self.scale), 1)
@@ -126,7 +148,7 @@ def _growth(what, before, after):
 
 
 def main():
-    known = [*GOALS, "stiff", "outcomes", "stream", "population", "batch", "start", "extras", "scaling"]
+    known = [*GOALS, "stiff", "outcomes", "stream", "population", "batch", "start", "extras", "features", "scaling"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", help=f"default: all of {', '.join(known)}")
     parser.add_argument("--seed", type=int, default=1)
