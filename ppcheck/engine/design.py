@@ -8,8 +8,9 @@ import numpy as np
 from ppcheck.data.study import Study
 from ppcheck.data.table import Table, level_key
 from ppcheck.engine.frame import Inputs
-from ppcheck.errors import Problems, suggest
+from ppcheck.errors import Problems
 from ppcheck.expressions.tree import Node, dependents, name, walk
+from ppcheck.model.columns import unknown_column
 from ppcheck.model.inline import ENDPOINT, OCCURRENCE
 from ppcheck.model.model import RECORD, SUBJECT, Model
 from ppcheck.model.program import Program, outcome_roots
@@ -79,7 +80,7 @@ class Design:
         numeric = {node.value for node in walk(program.roots(), lambda it: it.op == "matches") if node.op == "column"}
         for key, records in needed.items():
             if not table.find(key):
-                self._refuse_unknown(key)
+                self.problems.found.append(unknown_column(key, self.model, table))
                 continue
             with self.problems.gather():
                 if key in numeric and key.casefold() in ZERO_IF_MISSING:
@@ -98,17 +99,6 @@ class Design:
         study = self.study
         restarts = (np.diff(study.subject, prepend=-1) > 0) | (study.evid >= 3)
         return restarts | (study.evid == 1) if study.table.find("ss") else restarts
-
-    def _refuse_unknown(self, key: str) -> None:
-        model = self.model
-        if key.casefold() == "baseline":
-            cause = "the model reads baseline, which only a conditional baseline provides"
-            fix = "declare baseline with mode: conditional; under joint, let the model simulate its own baseline"
-        else:
-            cause = f"'{key}' is neither defined in the model nor a column of {self.study.table.files[0]}"
-            known = [*self.study.table.columns, *model.definitions, *model.states, *model.effects, *model.parameters]
-            fix = suggest(key, known)
-        self.problems.add(model.place(key), cause, fix)
 
     def _per(self, leaf: Node, per_subject: Collection[str]) -> tuple[str, ...]:
         effect = self.model.effects.get(leaf.value) if leaf is name(leaf.value) else None

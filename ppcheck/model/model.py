@@ -51,6 +51,9 @@ class State:
     infusion_duration: Node | None = None
     emptied: Node = ZERO  # where true, the state is set to zero once the record is done
 
+    def parts(self) -> dict[str, Node]:
+        return {key: root for key, root in vars(self).items() if root is not None}
+
 
 @dataclass(frozen=True)
 class Model:

@@ -1,7 +1,7 @@
 """A Model cut down to what a study's endpoints need, and sorted by what each part depends on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 from ppcheck.errors import refusal
 from ppcheck.expressions.tree import ZERO, Node, call, dependents, name, select, substitute, walk
@@ -34,7 +34,7 @@ class Program:
 
     def running(self) -> list[Node]:
         """Everything that may be needed at any record."""
-        roots = [root for it in self.states.values() for key, root in _parts(it).items() if key != "initial"]
+        roots = [root for it in self.states.values() for key, root in it.parts().items() if key != "initial"]
         roots += [root for it in self.hazards for root in (it.rate, *it.thresholds)]
         return [*roots, *(switch.value for switch in self.switches), *self.memories.values()]
 
@@ -45,11 +45,6 @@ class Program:
 
 def outcome_roots(outcome: Outcome) -> list[Node]:
     return [outcome.draw, outcome.prediction, *(need.holds for need in outcome.requirements)]
-
-
-def _parts(equations: State) -> dict[str, Node]:
-    parts = {field.name: getattr(equations, field.name) for field in fields(equations)}
-    return {key: root for key, root in parts.items() if root is not None}
 
 
 def _event(key: str, rate: Node, occurrences: int) -> tuple[Hazard, Outcome]:
@@ -86,7 +81,7 @@ def program_of(model: Model, endpoints: Sequence[str | None], occurrences: int, 
         leaves, pending = [node for node in walk(pending) if not node.args], []
         for leaf in leaves:
             if leaf.op == "state" and leaf not in states:
-                parts = {key: inline(root) for key, root in _parts(model.states[leaf.value]).items()}
+                parts = {key: inline(root) for key, root in model.states[leaf.value].parts().items()}
                 states[leaf] = State(**parts)
                 pending += parts.values()
                 now += parts.values()

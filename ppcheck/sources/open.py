@@ -6,6 +6,7 @@ from ppcheck.data.load import load_study
 from ppcheck.data.study import Study
 from ppcheck.errors import Problems
 from ppcheck.model.build import build_model
+from ppcheck.model.columns import unknown_columns
 from ppcheck.model.model import Model
 from ppcheck.sources.base import Source
 from ppcheck.sources.dropout import with_dropout
@@ -28,7 +29,9 @@ def open_study(spec: Spec, problems: Problems, for_export: bool = False) -> tupl
         table = cohort_table(spec.data, cohort_endpoints(spec)) if spec.data.cohorts else None
         study = load_study(spec, problems, need_outcomes=not for_export, table=table)
     study = apply_baseline(spec, study, problems)
-    if not of_model.found:
+    if model and of_model.found:
+        problems.found += unknown_columns(model, study.table)
+    else:
         with problems.gather():
             plain = open_nonmem(run, spec, study) if simulation.nonmem else _open(spec, study, model)
             plain.keeps_ipred = for_export

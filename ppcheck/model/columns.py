@@ -1,0 +1,23 @@
+"""Columns that a model reads and the study lacks."""
+
+from ppcheck.data.table import Table
+from ppcheck.errors import Problem, suggest
+from ppcheck.expressions.tree import walk
+from ppcheck.model.model import Model
+
+
+def unknown_column(key: str, model: Model, table: Table) -> Problem:
+    if key.casefold() == "baseline":
+        cause = "the model reads baseline, which only a conditional baseline provides"
+        fix = "declare baseline with mode: conditional; under joint, let the model simulate its own baseline"
+    else:
+        cause = f"'{key}' is neither defined in the model nor a column of {table.files[0]}"
+        fix = suggest(key, [*table.columns, *model.definitions, *model.states, *model.effects, *model.parameters])
+    return Problem(model.place(key), cause, fix)
+
+
+def unknown_columns(model: Model, table: Table) -> list[Problem]:
+    """All of them, for a model too faulty to tell which are needed."""
+    equations = [root for state in model.states.values() for root in state.parts().values()]
+    nodes = walk([*model.definitions.values(), *equations, *model.endpoints.values()])
+    return [unknown_column(it.value, model, table) for it in nodes if it.op == "column" and not table.find(it.value)]
