@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
+from ppcheck.data.files import sha256_of
 from ppcheck.errors import InputError, Place, Problem, refusal
 from ppcheck.sources.base import SourceFacts
 from ppcheck.spec.data import TableFiles
@@ -123,11 +124,7 @@ def _source_files(loaded: LoadedSpec, facts: SourceFacts) -> list[Path]:
 
 
 def _hashed_files(loaded: LoadedSpec, facts: SourceFacts) -> list[LockedFile]:
-    hashed = []
-    for path in _source_files(loaded, facts):
-        with path.open("rb") as file:
-            hashed.append(LockedFile(name=path.name, sha256=hashlib.file_digest(file, "sha256").hexdigest()))
-    return hashed
+    return [LockedFile(name=path.name, sha256=sha256_of(path)) for path in _source_files(loaded, facts)]
 
 
 def _added_checks(lock: Lock, spec: Spec) -> list[str]:

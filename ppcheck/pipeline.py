@@ -1,6 +1,5 @@
 """A spec to its results, chunk by chunk."""
 
-import hashlib
 import os
 import time
 import traceback
@@ -14,12 +13,13 @@ from typing import Any
 from ppcheck import freezing, threads
 from ppcheck.checks.analyse import analyse
 from ppcheck.checks.plan import Plan, plan_checks
-from ppcheck.data.batch import Batch
+from ppcheck.data.batch import BLOCK, Batch
+from ppcheck.data.files import sha256_of
 from ppcheck.errors import InputError, Problems, SimulationError
 from ppcheck.report.run import Outcome, Run
 from ppcheck.report.terminal import run_summary
 from ppcheck.report.write import check_folder, warm_up, write_results
-from ppcheck.sources.base import BLOCK, Source
+from ppcheck.sources.base import Source
 from ppcheck.sources.open import open_study
 from ppcheck.spec.load import LoadedSpec, load_spec
 
@@ -103,11 +103,7 @@ def execute(prepared: Prepared, over_batches: OverBatches = over_threads) -> Run
 
 
 def file_hashes(files: list[Path]) -> dict[str, str]:
-    hashes = {}
-    for path in dict.fromkeys(files):
-        with path.open("rb") as file:
-            hashes[os.path.normpath(path)] = hashlib.file_digest(file, "sha256").hexdigest()
-    return hashes
+    return {os.path.normpath(path): sha256_of(path) for path in dict.fromkeys(files)}
 
 
 def run_and_write(path: Path, options: Options, over_batches: OverBatches = over_threads) -> Run:

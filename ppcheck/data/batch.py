@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+BLOCK = 64  # replicates that share a random stream and a call of a kernel; chunks start at multiples of it
+
 
 @dataclass(frozen=True)
 class Batch:

@@ -3,6 +3,7 @@
 import bz2
 import glob
 import gzip
+import hashlib
 import lzma
 import re
 import zipfile
@@ -149,3 +150,8 @@ def _psn_tables(held: list[TableFile], pattern: str) -> list[TableFile]:
         if file.format in (".mod", ".ctl") and fnmatch(table, pattern) and table not in names:
             raise refusal(Place(str(file)), f"this run left no table: {table} is missing", f"run {stem} again")
     return [file for file in held if fnmatch(file.name.removesuffix(".gz"), pattern)]
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from ppcheck.data.batch import BLOCK
 from ppcheck.engine.lanes.code import Array, Code, Variable
 from ppcheck.engine.lanes.functions import ON_LANES, sqrt, whole_power
 from ppcheck.engine.lanes.values import INDEX, LANES, REAL, Operand, Value, constant, spread, where
 from ppcheck.expressions.tree import ONE, Node, call, dependents, fold, rebuild, walk
-
-WIDTH = 64  # replicates in one call of a kernel
 
 # These lie first in the kernel's memory, one a cell, where the caller fills them in.
 ARGUMENTS = {
@@ -75,7 +74,7 @@ class Frame:
         level = self.inputs.level_of[self.inputs.draws[position]]
         group = self.table("groups", INDEX, self.inputs.levels, level)[self.record.value]
         slot = self.table("first_slots", INDEX)[position] + group
-        return self.table("draws", REAL)[slot * WIDTH + self.argument("first_lane")]
+        return self.table("draws", REAL)[slot * BLOCK + self.argument("first_lane")]
 
     def bind(self, leaf: Node, variable: Variable | None = None) -> Variable:
         """The variable that holds a leaf's value."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ppcheck.data.batch import BLOCK
 from ppcheck.engine.dosing import FREE, Dose, Dosing
-from ppcheck.engine.frame import WIDTH, Failure, Frame, Inputs
+from ppcheck.engine.frame import Failure, Frame, Inputs
 from ppcheck.engine.lanes.compile import ENTRY
 from ppcheck.engine.lanes.values import INDEX, LANES, REAL, Value, emit, is_finite, spread, where
 from ppcheck.engine.schedule import STEP
@@ -64,7 +65,7 @@ class Kernel:
         frame, code, at = self.frame, self.code, self.frame.arguments
         for subject in code.range(frame.argument("first_subject"), frame.argument("last_subject")):
             for group in code.range(0, frame.argument("lane_groups")):
-                with code.when(frame.table("wanted", INDEX, 1)[subject * (WIDTH // LANES) + group].differs(0)):
+                with code.when(frame.table("wanted", INDEX, 1)[subject * (BLOCK // LANES) + group].differs(0)):
                     at["subject"].value, at["first_lane"].value = subject, group * LANES
                     first_steps = frame.table("first_steps", INDEX)
                     at["step"].value = first_steps[subject]

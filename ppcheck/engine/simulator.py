@@ -7,11 +7,12 @@ from itertools import pairwise
 import numpy as np
 
 from ppcheck import threads
+from ppcheck.data.batch import BLOCK
 from ppcheck.data.study import Study
 from ppcheck.engine.design import Design
 from ppcheck.engine.dose_records import DoseRecords
 from ppcheck.engine.dosing import QUEUE_FIELDS
-from ppcheck.engine.frame import ARGUMENTS, WIDTH
+from ppcheck.engine.frame import ARGUMENTS
 from ppcheck.engine.kernel import Kernel, Needs
 from ppcheck.engine.lanes.compile import compiled
 from ppcheck.engine.lanes.values import LANES
@@ -59,6 +60,8 @@ class Simulator:
         self.schedule = schedule_of(study, doses, places, fresh, bool(self.program.hazards))
         counts = [self.design.level_of[leaf].count for leaf in self.design.inputs.draws]
         self.first_slots = np.cumsum([0, *counts])
+        self._queue_size = int(np.diff(self.schedule.first_steps).max()) + OVERLAPPING_DOSES
+        self._trains = int(self.schedule.steps["train"].max()) + 1
 
     @cached_property
     def _function(self) -> Callable[[int], bool]:
@@ -75,26 +78,27 @@ class Simulator:
     def run(
         self, draws: np.ndarray, first: int | None, dv: np.ndarray, ipred: np.ndarray | None, wanted: np.ndarray
     ) -> None:
-        """Fills up to WIDTH replicates of `dv` and `ipred`, whose length is a multiple of LANES.
+        """Fills up to BLOCK replicates of `dv` and `ipred`, whose length is a multiple of LANES.
 
-        `draws` is [slot, WIDTH]; `first` is the index of the first replicate, or None for the typical one; and
+        `draws` is [slot, BLOCK]; `first` is the index of the first replicate, or None for the typical one; and
         `wanted` is a mask [replicate, subject] of what must be simulated.
         """
         function, steps = self._function, self.schedule.steps
-        groups = np.zeros((len(self.study.ids), WIDTH // LANES), np.int64)
+        groups = np.zeros((len(self.study.ids), BLOCK // LANES), np.int64)
         groups[:, : len(dv) // LANES] = np.logical_or.reduceat(wanted, np.arange(0, len(wanted), LANES)).T
-        queue_size = int(np.diff(self.schedule.first_steps).max()) + OVERLAPPING_DOSES
         arrays = {"steps": steps, "first_steps": self.schedule.first_steps, "first_slots": self.first_slots}
         arrays |= {"data": self.design.data, "groups": self.design.groups, "draws": draws, "wanted": groups}
         arrays |= {"dv": dv, "ipred": dv if ipred is None else ipred}
         sizes = {"lane_groups": len(dv) // LANES, "row_count": dv.shape[1], "wants_ipred": ipred is not None}
-        trains = int(steps["train"].max()) + 1
 
         def simulate(subjects: tuple[int, int]) -> None:
-            scratch = {"queue": np.empty((queue_size, len(QUEUE_FIELDS), LANES)), "lags": np.empty((trains, LANES))}
+            scratch = {
+                "queue": np.empty((self._queue_size, len(QUEUE_FIELDS), LANES)),
+                "lags": np.empty((self._trains, LANES)),
+            }
             memory = _aligned_cells(self.kernel.code.cells)
             numbers = {key: array.ctypes.data for key, array in (arrays | scratch).items()} | sizes
-            numbers |= {"first_subject": subjects[0], "last_subject": subjects[1], "queue_size": queue_size}
+            numbers |= {"first_subject": subjects[0], "last_subject": subjects[1], "queue_size": self._queue_size}
             memory.view(np.int64)[[CELL[key] for key in numbers], 0] = list(numbers.values())
             memory[CELL["tolerance"], 0] = self.tolerance
             if function(memory.ctypes.data):

@@ -10,10 +10,14 @@ from zlib import crc32
 
 import numpy as np
 
-from ppcheck.data.batch import Batch
+from ppcheck.data.batch import BLOCK, Batch
 
-BLOCK = 64  # replicates that share a random stream; chunks start at multiples of it
 CHUNK_VALUES = 250_000  # small studies take several blocks at once
+
+
+def blocks_of(start: int, stop: int) -> tuple[range, slice]:
+    """The blocks that hold these replicates, and where the replicates lie in them."""
+    return range(start // BLOCK, -(-stop // BLOCK)), slice(start % BLOCK, start % BLOCK + stop - start)
 
 
 def generator(seed: int, purpose: str, block: int, attempt: int = 0) -> np.random.Generator:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ppcheck.data.added_records import new_records
 from ppcheck.data.baseline import BaselineRule, baseline_rule, is_baseline, undeclared
-from ppcheck.data.batch import Batch
+from ppcheck.data.batch import BLOCK, Batch
 from ppcheck.data.study import Study
 from ppcheck.data.table import Table, level_key, number_text
 from ppcheck.data.visits import visit_rows
@@ -16,7 +16,7 @@ from ppcheck.errors import Place, SimulationError, refusal, suggest
 from ppcheck.expressions.evaluate import evaluate
 from ppcheck.expressions.parse import parse
 from ppcheck.expressions.tree import Node, names_in, walk
-from ppcheck.sources.base import BLOCK, Source, generator
+from ppcheck.sources.base import Source, blocks_of, generator
 from ppcheck.spec.root import Spec
 from ppcheck.spec.simulation import Dropout
 
@@ -53,13 +53,13 @@ class Leaving:
 
     def _times(self, batch: Batch, attempt: int, wanted: np.ndarray | bool) -> np.ndarray:
         """[replicate, subject]: when the subject was last seen; infinite for one who stays."""
-        shape, skipped = (len(batch), len(self.study.ids)), batch.first % BLOCK
-        blocks = range(batch.first // BLOCK, (batch.first + len(batch) - 1) // BLOCK + 1)
+        shape = (len(batch), len(self.study.ids))
+        blocks, kept = blocks_of(batch.first, batch.first + len(batch))
         streams = [generator(self.seed, "dropout", block, attempt) for block in blocks]
         baseline = self.baseline.values(batch) if self.baseline else None
         left_at, present = np.full(shape, np.inf), np.broadcast_to(batch.present, batch.dv.shape)
         for visit in self.visits:
-            draws = np.vstack([stream.random((BLOCK, shape[1])) for stream in streams])[skipped:][: len(batch)]
+            draws = np.vstack([stream.random((BLOCK, shape[1])) for stream in streams])[kept]
             at_risk = np.isinf(left_at) & wanted
             for rows in visit.rows.values():
                 at_risk &= present[:, rows]

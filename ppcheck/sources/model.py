@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ppcheck.data.batch import Batch
+from ppcheck.data.batch import BLOCK, Batch
 from ppcheck.data.study import Study
 from ppcheck.engine.design import OBSERVATION
 from ppcheck.engine.lanes.values import LANES
@@ -16,7 +16,7 @@ from ppcheck.model.covariance import block_matrix, blocks, cholesky, estimates
 from ppcheck.model.model import RECORD, SUBJECT, Model
 from ppcheck.model.outcomes import NORMAL
 from ppcheck.model.uncertainty import Estimates, ParameterSampler
-from ppcheck.sources.base import BLOCK, Source, SourceFacts, generator
+from ppcheck.sources.base import Source, SourceFacts, blocks_of, generator
 from ppcheck.spec.simulation import Simulation
 from ppcheck.words import first_few
 
@@ -106,11 +106,11 @@ class ModelSource(Source):
             unsimulated=tuple(own for own, key in zip(self.study.endpoints, paired, strict=True) if key is None),
         )
 
-    def replicates(self, start: int, stop: int, ipred: bool = False) -> Batch:
-        return self._simulate(start, stop, 0, None, ipred or self.keeps_ipred)
+    def replicates(self, start: int, stop: int) -> Batch:
+        return self._simulate(start, stop, 0, None)
 
     def redraw(self, start: int, stop: int, attempt: int, wanted: np.ndarray) -> Batch:
-        return self._simulate(start, stop, attempt, wanted, self.keeps_ipred)
+        return self._simulate(start, stop, attempt, wanted)
 
     def typical(self) -> Batch:
         draws = np.zeros((self.simulator.first_slots[-1], BLOCK))
@@ -129,19 +129,19 @@ class ModelSource(Source):
         shape = (-(-replicates // LANES) * LANES, self.row_count)
         return np.empty(shape) if self.present.all() else np.full(shape, np.nan)
 
-    def _simulate(self, start: int, stop: int, attempt: int, wanted: np.ndarray | None, ipred: bool) -> Batch:
-        origin = start - start % BLOCK
-        needed = np.zeros((stop - origin, len(self.study.ids)), bool)
-        needed[start - origin :] = True if wanted is None else wanted
-        dv, predictions, redrawn = self._empty(stop - origin), self._empty(stop - origin) if ipred else None, 0
+    def _simulate(self, start: int, stop: int, attempt: int, wanted: np.ndarray | None) -> Batch:
+        spanned, kept = blocks_of(start, stop)
+        needed = np.zeros((kept.stop, len(self.study.ids)), bool)
+        needed[kept] = True if wanted is None else wanted
+        dv, predictions, redrawn = self._empty(kept.stop), self._empty(kept.stop) if self.keeps_ipred else None, 0
         if wanted is not None:
             dv[:] = np.nan
-        for first in range(origin, stop, BLOCK):
-            rows, count = slice(first - origin, first - origin + BLOCK), min(BLOCK, stop - first)
+        for index, block in enumerate(spanned):
+            first, rows = block * BLOCK, slice(index * BLOCK, (index + 1) * BLOCK)
+            count = min(BLOCK, stop - first)
             draws, redraws = self._draws(first, count, attempt)
             redrawn += int(redraws[max(0, start - first) : count].sum())
             self.simulator.run(draws, first, dv[rows], None if predictions is None else predictions[rows], needed[rows])
-        kept = slice(start - origin, stop - origin)
         counts = {REDRAWN: redrawn} if self.sampler and not attempt else {}
         return self._batch(dv[kept], None if predictions is None else predictions[kept], start, counts)
 
@@ -194,10 +194,6 @@ def _variation(per: tuple[str, ...]) -> str:
     if RECORD in per:
         return "between records"
     others = ", ".join(key for key in per if key != SUBJECT)
-    return (
-        "between subjects"
-        if not others
-        else f"between occasions ({others})"
-        if SUBJECT in per
-        else f"between clusters ({others})"
-    )
+    if not others:
+        return "between subjects"
+    return f"between occasions ({others})" if SUBJECT in per else f"between clusters ({others})"

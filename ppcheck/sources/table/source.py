@@ -7,7 +7,7 @@ from itertools import chain, islice
 import numpy as np
 
 from ppcheck import limits
-from ppcheck.data.batch import Batch
+from ppcheck.data.batch import BLOCK, Batch
 from ppcheck.data.outcomes import has_value, outcome_values
 from ppcheck.data.read import paths_of
 from ppcheck.data.roles import is_observation
@@ -15,7 +15,7 @@ from ppcheck.data.simulated import ROLES, SimulatedFiles
 from ppcheck.data.study import Study
 from ppcheck.data.table import Table, level_key
 from ppcheck.errors import refusal
-from ppcheck.sources.base import BLOCK, Source, SourceFacts
+from ppcheck.sources.base import Source, SourceFacts
 from ppcheck.sources.table.events import event_outcomes
 from ppcheck.sources.table.pairing import Design
 from ppcheck.sources.table.splitting import by_first_subject, by_label, by_repetition, differences

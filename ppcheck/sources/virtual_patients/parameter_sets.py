@@ -12,11 +12,11 @@ from ppcheck.data.study import Study
 from ppcheck.errors import Place, Problems, refusal
 from ppcheck.model.model import Model
 from ppcheck.model.uncertainty import read_estimates
-from ppcheck.sources.base import Source, SourceFacts
+from ppcheck.sources.base import Source, SourceFacts, blocks_of
 from ppcheck.sources.model import ModelSource
 from ppcheck.sources.virtual_patients.measurement import is_none
 from ppcheck.sources.virtual_patients.population import Population, is_covariate
-from ppcheck.sources.virtual_patients.sampler import Sampler, blocks_of
+from ppcheck.sources.virtual_patients.sampler import Sampler
 from ppcheck.spec.simulation import Simulation
 from ppcheck.spec.virtual_patients import VirtualPatients
 from ppcheck.words import first_few

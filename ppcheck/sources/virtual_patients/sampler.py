@@ -5,14 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from ppcheck.data.baseline import BASELINE
+from ppcheck.data.batch import BLOCK
 from ppcheck.data.study import Study
-from ppcheck.sources.base import BLOCK, generator
+from ppcheck.sources.base import generator
 from ppcheck.sources.virtual_patients.pools import Pool
-
-
-def blocks_of(start: int, stop: int) -> tuple[range, slice]:
-    """The blocks that hold these replicates, and where the replicates lie in them."""
-    return range(start // BLOCK, -(-stop // BLOCK)), slice(start % BLOCK, start % BLOCK + stop - start)
 
 
 class Sampler:
